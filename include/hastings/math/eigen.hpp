@@ -1,0 +1,28 @@
+// The library's one include of Eigen, and the build settings that it cannot work under.
+#pragma once
+
+#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
+#error "hastings needs infinities and NaNs to reject impossible points: remove -ffast-math, -Ofast and -ffinite-math-only. Its own maths is vectorised without them."
+#endif
+
+// GCC 12 warns about the deliberately undefined registers in its own AVX-512 intrinsics, wherever
+// Eigen inlines them and even under -isystem.
+#if defined(__GNUC__) && !defined(__clang__) && defined(__AVX512F__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#include <immintrin.h>
+#pragma GCC diagnostic pop
+#endif
+
+#include <Eigen/Core>
+#include <limits>
+
+namespace hastings {
+
+using Index = Eigen::Index;
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+}  // namespace hastings
