@@ -1,0 +1,161 @@
+// The statistics of named quantities, and their table.
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <iterator>
+#include <ostream>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <hastings/diagnostics/diagnostics.hpp>
+#include <hastings/diagnostics/statistics.hpp>
+#include <hastings/diagnostics/text.hpp>
+
+namespace hastings {
+
+/// The statistics of one named quantity.
+struct SummaryRow : Statistics {
+  std::string name = {};
+  bool derived = false;  ///< Computed from the parameters, and so allowed to be constant.
+};
+
+/// A range of rows. A temporary summary hands out copies of them, so none can dangle.
+class Summary {
+ public:
+  using const_iterator = std::vector<SummaryRow>::const_iterator;
+
+  Summary() = default;
+  explicit Summary(std::vector<SummaryRow> rows) : rows_(std::move(rows)) {}
+
+  const_iterator begin() const { return rows_.begin(); }
+  const_iterator end() const { return rows_.end(); }
+  std::size_t size() const { return rows_.size(); }
+  bool empty() const { return rows_.empty(); }
+
+  /// The row at a position counted from 0. Throws `std::out_of_range` if there is none.
+  template <std::integral Integer>
+  const SummaryRow& operator[](Integer index) const& {
+    if (static_cast<std::size_t>(index) >= size()) {
+      throw std::out_of_range("summary: there is no row " + std::to_string(index) + " among " +
+                              std::to_string(size()) + " (they count from 0)");
+    }
+    return rows_[static_cast<std::size_t>(index)];
+  }
+  template <std::integral Integer>
+  SummaryRow operator[](Integer index) const&& {
+    return (*this)[index];
+  }
+
+  /// The row of this name. Throws `std::out_of_range` if there is none.
+  const SummaryRow& operator[](std::string_view name) const& {
+    for (const SummaryRow& row : rows_) {
+      if (row.name == name) return row;
+    }
+    std::vector<std::string> names;
+    names.reserve(size());
+    for (const SummaryRow& row : rows_) names.push_back(row.name);
+    throw std::out_of_range("summary: nothing is named \"" + std::string(name) + "\"; " +
+                            (empty() ? "it is empty" : "it has " + detail::list_text(names, 12)));
+  }
+  SummaryRow operator[](std::string_view name) const&& { return (*this)[name]; }
+
+ private:
+  std::vector<SummaryRow> rows_;
+};
+
+/// Summarises chains from any source: one name and one iterations x chains matrix per quantity.
+template <class Matrices = std::vector<Eigen::MatrixXd>>
+requires ChainMatrix<std::iter_value_t<decltype(std::begin(std::declval<const Matrices&>()))>>
+    Summary summarise(const std::vector<std::string>& names, const Matrices& matrices) {
+  if (names.size() != std::size(matrices)) {
+    throw std::invalid_argument("summarise: there are " + std::to_string(names.size()) +
+                                " names but " + std::to_string(std::size(matrices)) + " matrices");
+  }
+  detail::StatisticsWorkspace workspace;
+  std::vector<SummaryRow> rows;
+  rows.reserve(names.size());
+  for (const auto& x : matrices) rows.push_back({workspace(x), names[rows.size()], false});
+  return Summary(std::move(rows));
+}
+
+namespace detail {
+
+/// Why some of the row's diagnostics are undefined, or nothing.
+inline std::string_view undefined_reason(const Statistics& row) {
+  switch (row.defect) {
+    case Defect::too_short:
+      return "too short (ESS and MCSE need 12 draws per chain, and R-hat needs 4)";
+    case Defect::constant:
+      return "constant (all draws are equal, so R-hat, ESS and MCSE are undefined)";
+    case Defect::not_finite:
+      return "not finite (a draw is NaN or infinite, so nothing is defined)";
+    case Defect::none:
+      break;
+  }
+  if (std::isnan(row.rhat)) return "constant but for middle draws, which R-hat and ESS leave out";
+  if (std::isnan(row.ess_tail)) return "ties at the largest value leave the tail ESS undefined";
+  return {};
+}
+
+/// One line for each distinct `note(row)` that is not empty, naming the rows that have it.
+template <class Note>
+std::string notes_text(const Summary& summary, const Note& note) {
+  std::vector<std::string> notes;
+  notes.reserve(summary.size());
+  for (const SummaryRow& row : summary) notes.emplace_back(note(row));
+  std::string text;
+  for (std::size_t first = 0; first < notes.size(); ++first) {
+    if (notes[first].empty()) continue;
+    std::vector<std::string> names;
+    for (std::size_t i = first; i < notes.size(); ++i) {
+      if (notes[i] != notes[first]) continue;
+      names.push_back(summary[i].name);
+      if (i > first) notes[i].clear();
+    }
+    text += wrapped_text(list_text(names, 8) + ": " + notes[first] + ".");
+  }
+  return text;
+}
+
+inline std::string summary_text(const Summary& summary) {
+  std::vector<std::string> cells{"name", "mean", "mcse",  "sd",       "5%",
+                                 "50%",  "95%",  "R-hat", "bulk ESS", "tail ESS"};
+  const std::size_t columns = cells.size();
+  for (const SummaryRow& row : summary) {
+    // Ties can leave a quantile's MCSE zero or undefined, and short chains leave all undefined.
+    const double otherwise = row.mcse_mean > 0 ? row.mcse_mean : row.sd / 10;
+    cells.push_back(row.name);
+    cells.push_back(estimate_text(row.mean, row.mcse_mean, otherwise));
+    cells.push_back(significant_text(row.mcse_mean, 2));
+    // A nearly balanced indicator's sd has a vanishing first-order error.
+    cells.push_back(estimate_text(row.sd, std::fmax(row.mcse_sd, otherwise / 10), otherwise));
+    cells.push_back(estimate_text(row.q05, row.mcse_q05, otherwise));
+    cells.push_back(estimate_text(row.q50, row.mcse_q50, otherwise));
+    cells.push_back(estimate_text(row.q95, row.mcse_q95, otherwise));
+    cells.push_back(rhat_text(row.rhat));
+    cells.push_back(ess_text(row.ess_bulk));
+    cells.push_back(ess_text(row.ess_tail));
+  }
+  const auto stuck = [](const SummaryRow& row) {
+    if (row.stuck_chains.empty()) return std::string();
+    return chains_text(row.stuck_chains) + " never moved (stuck)";
+  };
+  return table_text(cells, columns) + notes_text(summary, undefined_reason) +
+         notes_text(summary, stuck);
+}
+
+}  // namespace detail
+
+/// Prints a table whose estimates end at the leading digit of their MCSE, then the reasons for
+/// anything undefined, and any stuck chains. The stream's flags and locale play no part.
+inline std::ostream& operator<<(std::ostream& out, const Summary& summary) {
+  const std::string text = detail::summary_text(summary);
+  return out.write(text.data(), static_cast<std::streamsize>(text.size()));
+}
+
+}  // namespace hastings

@@ -1,0 +1,136 @@
+// Text for tables and warnings: numbers with the digits that they deserve, in any locale.
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include <hastings/math/eigen.hpp>
+
+namespace hastings::detail {
+
+inline std::string number_text(double value, std::chars_format format, int decimals) {
+  if (std::isnan(value)) return "-";
+  char text[400];
+  return {text, std::to_chars(text, text + sizeof text, value, format, decimals).ptr};
+}
+
+inline std::string fixed_text(double value, int decimals) {
+  return number_text(value, std::chars_format::fixed, decimals);
+}
+
+/// Rounded down, so that an ESS just short of its target never seems to meet it.
+inline std::string ess_text(double ess) { return fixed_text(std::floor(ess), 0); }
+
+/// Rounded down, so that an R-hat just below the limit never seems to reach it.
+inline std::string rhat_text(double rhat) {
+  if (rhat >= 1000) return number_text(rhat, std::chars_format::scientific, 0);
+  return fixed_text(std::floor(rhat * 1000) / 1000, 3);
+}
+
+/// The power of ten of the leading digit of a finite, non-zero value.
+inline int leading_place(double value) {
+  return static_cast<int>(std::floor(std::log10(std::abs(value))));
+}
+
+/// `value` rounded to a multiple of 10^place, in scientific notation where that is clearer.
+inline std::string rounded_text(double value, int place) {
+  if (!std::isfinite(value)) return fixed_text(value, 0);
+  const double unit = std::pow(10.0, (std::max)(place, -323));
+  if (std::abs(value) <= unit / 2) return place < 0 && place >= -6 ? fixed_text(0, -place) : "0";
+  if (std::abs(value) < unit) value = std::copysign(unit, value);
+  const int leading = (std::max)(leading_place(value), place);
+  place = (std::max)(place, leading - 16);  // A double holds no more.
+  if (place <= 0 && (leading >= -3 || place >= -6)) return fixed_text(value, -place);
+  if (place > 0 && leading < 6) return fixed_text(std::round(value / unit) * unit, 0);
+  return number_text(value, std::chars_format::scientific, leading - place);
+}
+
+inline std::string significant_text(double value, int digits) {
+  if (value == 0 || !std::isfinite(value)) return fixed_text(std::abs(value), 0);
+  return rounded_text(value, leading_place(value) - digits + 1);
+}
+
+/// An estimate down to the leading digit of its standard error, or `otherwise` if it has none.
+inline std::string estimate_text(double value, double error, double otherwise) {
+  for (const double precision : {error, otherwise}) {
+    if (precision > 0 && precision < infinity) return rounded_text(value, leading_place(precision));
+  }
+  if (std::isnan(value)) return "-";
+  char text[32];
+  return {text, std::to_chars(text, text + sizeof text, value, std::chars_format::general, 15).ptr};
+}
+
+/// "a", "a and b", "a, b and c", or the first `shown` "and 7 more".
+inline std::string list_text(const std::vector<std::string>& items, std::size_t shown) {
+  shown = (std::min)(shown, items.size());
+  std::string text;
+  for (std::size_t i = 0; i < shown; ++i) {
+    if (i > 0) text += i + 1 == items.size() ? " and " : ", ";
+    text += items[i];
+  }
+  if (shown < items.size()) text += " and " + std::to_string(items.size() - shown) + " more";
+  return text;
+}
+
+/// "chain 3" or "chains 1 and 4", from indices that count from 0.
+inline std::string chains_text(const std::vector<Index>& chains) {
+  std::vector<std::string> numbers;
+  numbers.reserve(chains.size());
+  for (const Index chain : chains) numbers.push_back(std::to_string(chain + 1));
+  return (chains.size() == 1 ? "chain " : "chains ") + list_text(numbers, 8);
+}
+
+inline constexpr std::size_t max_line_width = 99;
+
+/// The number of characters in UTF-8 text.
+inline std::size_t text_width(const std::string& text) {
+  std::size_t width = 0;
+  for (const char byte : text) width += (static_cast<unsigned char>(byte) & 0xC0U) != 0x80 ? 1 : 0;
+  return width;
+}
+
+/// One sentence, broken at spaces into lines that fit.
+inline std::string wrapped_text(std::string text) {
+  for (std::size_t start = 0; text.size() - start > max_line_width;) {
+    const std::size_t space = text.rfind(' ', start + max_line_width);
+    if (space == std::string::npos || space < start) break;
+    text[space] = '\n';
+    start = space + 1;
+  }
+  return text + '\n';
+}
+
+/// Aligns cells, given row by row, with each row's label first. Columns that don't fit continue in
+/// a second table below, and a very long label gets a line to itself.
+inline std::string table_text(const std::vector<std::string>& cells, std::size_t columns) {
+  constexpr std::size_t longest_label = 40;
+  std::vector<std::size_t> widths(columns);
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    const std::size_t width = text_width(cells[i]);
+    if (width <= longest_label) widths[i % columns] = (std::max)(widths[i % columns], width);
+  }
+  std::string text;
+  for (std::size_t first = 1, last = 1; first < columns; first = last) {
+    std::size_t used = widths[0];
+    while (last < columns && used + 2 + widths[last] <= max_line_width) used += 2 + widths[last++];
+    if (first > 1) text += '\n';
+    for (std::size_t row = 0; row < cells.size(); row += columns) {
+      const std::size_t label = text_width(cells[row]);
+      text += cells[row];
+      if (label > widths[0]) text += '\n';
+      text.append(label > widths[0] ? widths[0] : widths[0] - label, ' ');
+      for (std::size_t column = first; column < last; ++column) {
+        text.append(2 + widths[column] - cells[row + column].size(), ' ');
+        text += cells[row + column];
+      }
+      text += '\n';
+    }
+  }
+  return text;
+}
+
+}  // namespace hastings::detail
