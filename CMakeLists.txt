@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.21...3.31)
+project(hastings VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Header-only Markov chain Monte Carlo on SIMD lanes")
+
+option(HASTINGS_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
+
+include(cmake/dependencies.cmake)
+find_package(Threads REQUIRED)
+
+add_library(hastings INTERFACE)
+add_library(hastings::hastings ALIAS hastings)
+target_compile_features(hastings INTERFACE cxx_std_20)
+target_include_directories(hastings INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+target_link_libraries(hastings INTERFACE Threads::Threads)
+hastings_use_eigen(hastings)
+
+if(HASTINGS_INSTALL)
+  include(cmake/install.cmake)
+endif()
+
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+option(HASTINGS_BUILD_TESTS "Build the tests" ON)
+option(HASTINGS_BUILD_EXAMPLES "Build the examples" ON)
+option(HASTINGS_BUILD_STUDIES "Build the long statistical studies" OFF)
+option(HASTINGS_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(HASTINGS_WERROR "Treat warnings in the project's own programs as errors" ON)
+set(HASTINGS_REFERENCE_DIR "" CACHE PATH "A folder of reference data, which switches on more tests")
+
+include(cmake/programs.cmake)
+
+if(HASTINGS_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(HASTINGS_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(HASTINGS_BUILD_STUDIES)
+  add_subdirectory(tests/studies)
+endif()
+if(HASTINGS_BUILD_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,63 @@
+# The tests of what must compile and what must not. All but the link test check syntax only.
+
+list(TRANSFORM hastings_eigen_dirs PREPEND -isystem OUTPUT_VARIABLE eigen_flags)
+separate_arguments(user_flags NATIVE_COMMAND "${CMAKE_CXX_FLAGS}")
+set(check_syntax "${CMAKE_CXX_COMPILER}" ${user_flags} -std=c++20 -fsyntax-only ${eigen_flags}
+                 "-I${PROJECT_SOURCE_DIR}/include" "-I${PROJECT_SOURCE_DIR}/tests")
+set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
+
+function(add_failure_test name expected)
+  add_test(NAME ${name}
+           COMMAND "${CMAKE_COMMAND}" "-DEXPECTED=${expected}" "-DCOMMAND=${check_syntax};${ARGN}"
+                   -P "${PROJECT_SOURCE_DIR}/cmake/expect_failure.cmake")
+endfunction()
+
+file(GLOB_RECURSE headers RELATIVE "${PROJECT_SOURCE_DIR}/include/hastings" CONFIGURE_DEPENDS
+     "${PROJECT_SOURCE_DIR}/include/hastings/*.hpp")
+set(every_header "")
+foreach(header IN LISTS headers)
+  set(line "#include <hastings/${header}>\n")
+  string(APPEND every_header "${line}")
+  file(CONFIGURE OUTPUT "${generated}/${header}.cpp" CONTENT "${line}")
+  add_test(NAME header/${header}
+           COMMAND ${check_syntax} ${hastings_warnings} "${generated}/${header}.cpp")
+endforeach()
+
+file(CONFIGURE OUTPUT "${generated}/first.cpp" CONTENT "${every_header}int main() {}\n")
+file(CONFIGURE OUTPUT "${generated}/second.cpp" CONTENT "${every_header}")
+add_executable(two_sources "${generated}/first.cpp" "${generated}/second.cpp")
+target_link_libraries(two_sources PRIVATE hastings_program)
+add_test(NAME building/two_sources COMMAND two_sources)
+
+add_failure_test(building/fast_math "remove -ffast-math" -ffast-math "${generated}/second.cpp")
+
+hastings_glob(macros building/macros.cpp)
+if(macros)
+  add_test(NAME building/macros
+           COMMAND ${check_syntax} ${hastings_warnings} "${CMAKE_CURRENT_SOURCE_DIR}/${macros}")
+endif()
+
+hastings_glob(sources must_not_compile/*.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(REMOVE_EXTENSION source OUTPUT_VARIABLE name)
+  set(path "${CMAKE_CURRENT_SOURCE_DIR}/${source}")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${path}")
+  add_test(NAME ${name}/0 COMMAND ${check_syntax} -DCASE=0 "${path}")
+  file(STRINGS "${path}" cases REGEX "^#(el)?if CASE == [1-9]")
+  foreach(case IN LISTS cases)
+    if(NOT case MATCHES "== ([0-9]+) +// expect: (.+)$")
+      message(FATAL_ERROR "${source}: no '// expect: TEXT' follows '${case}'")
+    endif()
+    add_failure_test(${name}/${CMAKE_MATCH_1} "${CMAKE_MATCH_2}" -DCASE=${CMAKE_MATCH_1} "${path}")
+  endforeach()
+endforeach()
+
+file(GLOB pages RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS
+     "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
+foreach(page IN LISTS pages)
+  cmake_path(GET page STEM name)
+  add_test(NAME docs/${name}
+           COMMAND "${CMAKE_COMMAND}" "-DPAGE=${PROJECT_SOURCE_DIR}/${page}"
+                   "-DSOURCE=${generated}/docs/${name}.cpp" "-DCOMMAND=${check_syntax}"
+                   -P "${PROJECT_SOURCE_DIR}/cmake/compile_page.cmake")
+endforeach()

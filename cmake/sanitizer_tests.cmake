@@ -1,0 +1,33 @@
+# The tests that run under AddressSanitizer with UBSan, and under ThreadSanitizer.
+
+# Older sanitizer runtimes crash at random under the wider address randomisation of new kernels.
+execute_process(COMMAND setarch ${CMAKE_HOST_SYSTEM_PROCESSOR} -R true
+                RESULT_VARIABLE setarch_failed OUTPUT_QUIET ERROR_QUIET)
+if(NOT setarch_failed)
+  set(launcher setarch ${CMAKE_HOST_SYSTEM_PROCESSOR} -R)
+endif()
+
+# Where not even an empty program runs under the sanitizer, ctest lists the test as not run.
+function(add_sanitizer_program name sanitizers)
+  hastings_glob(sources ${ARGN})
+  set(probe "${CMAKE_CURRENT_BINARY_DIR}/${name}_probe")
+  if(NOT HASTINGS_HAS_${name})
+    file(WRITE "${probe}.cpp" "int main() {}\n")
+    try_compile(built "${probe}_build" "${probe}.cpp" COMPILE_DEFINITIONS -fsanitize=${sanitizers}
+                LINK_OPTIONS -fsanitize=${sanitizers} COPY_FILE "${probe}")
+    execute_process(COMMAND ${launcher} "${probe}" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+    if(NOT built OR failed)
+      message(WARNING "-fsanitize=${sanitizers} does not work here, so its tests are not run.")
+      add_test(NAME ${name}/unavailable COMMAND "${probe}")
+      set_tests_properties(${name}/unavailable PROPERTIES DISABLED ON)
+      return()
+    endif()
+    set(HASTINGS_HAS_${name} ON CACHE INTERNAL "")
+  endif()
+  add_test_program(${name} SOURCES ${sources} LAUNCHER ${launcher}
+                   FLAGS -O1 -fsanitize=${sanitizers} -fno-sanitize-recover=all)
+endfunction()
+
+add_sanitizer_program(asan address,undefined building/asan_test.cpp
+                      diagnostics/short_chains_test.cpp)
+add_sanitizer_program(tsan thread building/tsan_test.cpp)

@@ -1,0 +1,6 @@
+hastings_glob(sources *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  hastings_add_fast_program(example_${name} ${name} ${source})
+  add_test(NAME examples/${name} COMMAND example_${name})
+endforeach()

@@ -1,0 +1,7 @@
+hastings_glob(sources *.cpp)
+list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  hastings_add_fast_program(study_${name} ${name} ${source})
+  target_include_directories(study_${name} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+endforeach()
