@@ -5,8 +5,10 @@
 #pragma once
 
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <type_traits>
 
 #include "hastings/math/eigen.hpp"
@@ -14,6 +16,23 @@
 /// For the small functions on lanes, which are slow unless their arguments stay in registers.
 #define HASTINGS_INLINE [[gnu::always_inline]] inline
 #define HASTINGS_UNROLL _Pragma("GCC unroll 16")
+
+/// For the long functions of one register, such as exp. Where lanes take many registers, copies of
+/// them would swell the program, so they are called; `const` still lets the call leave a loop.
+#if defined(EIGEN_VECTORIZE_AVX512)
+#define HASTINGS_KERNEL HASTINGS_INLINE
+#else
+#define HASTINGS_KERNEL HASTINGS_CALLED_KERNEL
+#endif
+#define HASTINGS_CALLED_KERNEL [[gnu::const, gnu::noinline]] inline
+
+#if defined(EIGEN_VECTORIZE_AVX512)
+#define HASTINGS_X86(name) _mm512_##name
+#elif defined(EIGEN_VECTORIZE_AVX)
+#define HASTINGS_X86(name) _mm256_##name
+#elif defined(EIGEN_VECTORIZE_SSE2)
+#define HASTINGS_X86(name) _mm_##name
+#endif
 
 namespace hastings::detail::simd {
 
@@ -36,25 +55,72 @@ inline constexpr int size = bytes / static_cast<int>(sizeof(T));
 template <class T>
 using Signed = std::conditional_t<sizeof(T) == 8, std::int64_t, std::int32_t>;
 
+/// The type of a packet's elements.
+template <class P>
+using Element = std::remove_cvref_t<decltype(P{}[0])>;
+
+/// The same value in every element.
+template <class T>
+HASTINGS_INLINE Packet<T> broadcast(T value) {
+  return value - Packet<T>{};
+}
+
 /// a * b + c, in one rounding where the processor can.
 template <class P>
 HASTINGS_INLINE P multiply_add(P a, P b, P c) {
-  return Eigen::internal::pmadd(a, b, c);
+#if defined(HASTINGS_X86) && defined(EIGEN_VECTORIZE_FMA)
+  if constexpr (sizeof(Element<P>) == 8) return HASTINGS_X86(fmadd_pd)(a, b, c);
+  if constexpr (sizeof(Element<P>) == 4) return HASTINGS_X86(fmadd_ps)(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
+
+/// What rounding took from `product`, which is a * b.
+HASTINGS_INLINE Packet<double> product_error(Packet<double> a, Packet<double> b,
+                                             Packet<double> product) {
+#if defined(HASTINGS_X86) && defined(EIGEN_VECTORIZE_FMA)
+  return multiply_add(a, b, -product);
+#elif defined(__aarch64__) || defined(__FP_FAST_FMA)
+  for (int i = 0; i < size<double>; ++i) product[i] = std::fma(a[i], b[i], -product[i]);
+  return product;
+#else  // Dekker's product: the upper halves multiply exactly.
+  using Bits = Packet<std::int64_t>;
+  constexpr std::int64_t upper = -(std::int64_t{1} << 27);
+  const auto a1 = std::bit_cast<Packet<double>>(std::bit_cast<Bits>(a) & upper);
+  const auto b1 = std::bit_cast<Packet<double>>(std::bit_cast<Bits>(b) & upper);
+  return (a1 * b1 - product) + a1 * (b - b1) + (a - a1) * b1 + (a - a1) * (b - b1);
+#endif
+}
+
+/// The larger of the two, and `x` if either is NaN.
+template <class P>
+HASTINGS_INLINE P at_least(P bound, P x) {
+#if defined(HASTINGS_X86)
+  if constexpr (sizeof(Element<P>) == 8) return HASTINGS_X86(max_pd)(bound, x);
+  if constexpr (sizeof(Element<P>) == 4) return HASTINGS_X86(max_ps)(bound, x);
+#else
+  return bound > x ? bound : x;
+#endif
+}
+
+/// The smaller of the two, and `x` if either is NaN.
+template <class P>
+HASTINGS_INLINE P at_most(P bound, P x) {
+#if defined(HASTINGS_X86)
+  if constexpr (sizeof(Element<P>) == 8) return HASTINGS_X86(min_pd)(bound, x);
+  if constexpr (sizeof(Element<P>) == 4) return HASTINGS_X86(min_ps)(bound, x);
+#else
+  return bound < x ? bound : x;
+#endif
 }
 
 /// The correctly rounded square root.
 template <class T>
 HASTINGS_INLINE Packet<T> sqrt(Packet<T> x) {
-  [[maybe_unused]] constexpr bool is_double = std::is_same_v<T, double>;
-#if defined(EIGEN_VECTORIZE_AVX512)
-  if constexpr (is_double) return _mm512_sqrt_pd(x);
-  if constexpr (!is_double) return _mm512_sqrt_ps(x);
-#elif defined(EIGEN_VECTORIZE_AVX)
-  if constexpr (is_double) return _mm256_sqrt_pd(x);
-  if constexpr (!is_double) return _mm256_sqrt_ps(x);
-#elif defined(EIGEN_VECTORIZE_SSE2)
-  if constexpr (is_double) return _mm_sqrt_pd(x);
-  if constexpr (!is_double) return _mm_sqrt_ps(x);
+#if defined(HASTINGS_X86)
+  if constexpr (sizeof(T) == 8) return HASTINGS_X86(sqrt_pd)(x);
+  if constexpr (sizeof(T) == 4) return HASTINGS_X86(sqrt_ps)(x);
 #else
   for (int i = 0; i < size<T>; ++i) x[i] = std::sqrt(x[i]);
   return x;
@@ -103,6 +169,61 @@ HASTINGS_INLINE Packet<T> blend(Packet<Signed<T>> mask, Packet<T> a, Packet<T> b
 #endif
 }
 
+/// Adding this rounds a small number to an integer, and leaves that integer in the lowest bits.
+template <class T>
+inline constexpr T rounder = sizeof(T) == 8 ? 0x1.8p52 : 0x1.8p23;
+
+/// x * 2^k, for an integer k such that 2^k is a normal number.
+template <class P>
+HASTINGS_INLINE P scale_normal(P x, P k) {
+  using T = Element<P>;
+#if defined(EIGEN_VECTORIZE_AVX512)
+  if constexpr (sizeof(T) == 8) return _mm512_scalef_pd(x, k);
+  if constexpr (sizeof(T) == 4) return _mm512_scalef_ps(x, k);
+#else
+  using Bits = Packet<std::make_unsigned_t<Signed<T>>>;
+  const P biased = k + (rounder<T> + (std::numeric_limits<T>::max_exponent - 1));
+  return x * std::bit_cast<P>(std::bit_cast<Bits>(biased) << (std::numeric_limits<T>::digits - 1));
+#endif
+}
+
+/// x * 2^k, for an integer k up to twice as large, so that the result may overflow or underflow.
+template <class P>
+HASTINGS_INLINE P scale(P x, P k) {
+#if defined(EIGEN_VECTORIZE_AVX512)
+  return scale_normal(x, k);
+#else
+  using T = Element<P>;
+  const P half = (k * T{0.5} + rounder<T>)-rounder<T>;
+  return scale_normal(scale_normal(x, half), k - half);
+#endif
+}
+
+struct Factors {
+  Packet<double> mantissa, exponent;
+};
+
+/// A positive finite x as mantissa * 2^exponent, with the mantissa between sqrt(1/2) and sqrt(2).
+HASTINGS_INLINE Factors factorise(Packet<double> x) {
+#if defined(EIGEN_VECTORIZE_AVX512)
+  const Packet<double> m = _mm512_getmant_pd(x, _MM_MANT_NORM_1_2, _MM_MANT_SIGN_zero);
+  const Packet<double> e = _mm512_getexp_pd(x);
+  const auto high = m > 1.4142135623730951;
+  return {high ? m * 0.5 : m, high ? e + 1.0 : e};
+#else
+  using P = Packet<double>;
+  using Bits = Packet<std::uint64_t>;
+  constexpr auto one = std::bit_cast<std::uint64_t>(1.0);
+  constexpr auto lowest = std::bit_cast<std::uint64_t>(0.7071067811865476);
+  const auto subnormal = x < 0x1p-1022;
+  const Bits shifted =
+      std::bit_cast<Bits>(blend<double>(subnormal, x * 0x1p54, x)) + (one - lowest);
+  const P biased = std::bit_cast<P>((shifted >> 52) | std::bit_cast<std::uint64_t>(0x1p52));
+  return {std::bit_cast<P>((shifted & 0xfffffffffffffU) + lowest),
+          biased - blend<double>(subnormal, broadcast(0x1p52 + 1077), broadcast(0x1p52 + 1023))};
+#endif
+}
+
 /// Writes the elements whose bit is set next to each other. It may write a whole register.
 HASTINGS_INLINE void compress(Packet<double> values, unsigned chosen, double* out) {
 #if defined(EIGEN_VECTORIZE_AVX512)
@@ -123,3 +244,5 @@ HASTINGS_INLINE int count(unsigned chosen) {
 }
 
 }  // namespace hastings::detail::simd
+
+#undef HASTINGS_X86
