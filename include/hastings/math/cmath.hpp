@@ -194,6 +194,8 @@ HASTINGS_CALLED_KERNEL double plain_lgamma(double x) {
 #endif
 }
 
+HASTINGS_INLINE double positive_lgamma(double x) { return plain_lgamma(x); }
+
 }  // namespace detail
 
 using std::cos;

@@ -163,13 +163,18 @@ Real stirling_remainder(const Real& x) {
 
 /// lgamma(a + n) - lgamma(a) for n >= 0, without the cancellation that a large `a` brings.
 template <RealType A, RealType N>
-CommonReal<A, N> log_rising_factorial(const A& a, const N& n) {
+CommonReal<A, N> log_rising_factorial(const A& a, const N& n, const A& lgamma_a) {
   const auto large = a >= packet::stirling_start;
   CommonReal<A, N> result = 0.0;
-  if (!all(large)) result = lgamma(a + n) - lgamma(a);
+  if (!all(large)) result = lgamma(a + n) - lgamma_a;
   if (!any(large)) return result;
   const auto remainders = stirling_remainder(a + n) - stirling_remainder(a);
   return select(large, (a - 0.5) * log1p(n / a) + n * (log(a + n) - 1.0) + remainders, result);
+}
+
+template <RealType A, RealType N>
+CommonReal<A, N> log_rising_factorial(const A& a, const N& n) {
+  return log_rising_factorial(a, n, positive_lgamma(a));
 }
 
 }  // namespace detail

@@ -105,6 +105,27 @@ HASTINGS_KERNEL P exp(P x) {
   return exp_of_sum(x);
 }
 
+/// exp(x) for x <= 0, to an absolute error of 5e-16, which is all that 1 + exp(x) can use.
+HASTINGS_INLINE Doubles exp_beside_one(Doubles x) {
+  // exp(r) for |r| < log(2) / 2
+  constexpr std::array series{1.0,
+                              1.0000000000000067,
+                              0.5000000000000019,
+                              0.16666666666554325,
+                              0.041666666666487974,
+                              0.008333333385695266,
+                              0.001388888895234707,
+                              0.00019841170236135905,
+                              2.480148544815057e-05,
+                              2.7640194893802356e-06,
+                              2.763265216957956e-07};
+  const Doubles bounded = at_least(broadcast(-100.0), x);
+  const Doubles rounder = broadcast(simd::rounder<double>);
+  const Doubles k = multiply_add(bounded, broadcast(std::numbers::log2e), rounder) - rounder;
+  const Doubles r = multiply_add(k, broadcast(-std::numbers::ln2), bounded);
+  return simd::scale_normal(polynomial(r, series), k);
+}
+
 HASTINGS_KERNEL Doubles expm1(Doubles x) {
   const auto parts = exp_parts(at_most(broadcast(710.0), at_least(broadcast(-40.0), x)));
   // Half the result, since 2^exponent alone may overflow where the result does not.

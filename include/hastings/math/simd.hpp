@@ -140,6 +140,17 @@ HASTINGS_INLINE Packet<double> widen(const float* values) {
 #endif
 }
 
+template <class T>
+concept Loadable = std::is_same_v<T, double> || std::is_same_v<T, int>;
+
+/// A register of doubles from as many consecutive values.
+template <Loadable T>
+HASTINGS_INLINE Packet<double> load_as_doubles(const T* values) {
+  typename CompilerVector<T, size<double> * sizeof(T)>::Type loaded;
+  std::memcpy(&loaded, values, sizeof loaded);
+  return __builtin_convertvector(loaded, Packet<double>);
+}
+
 /// Bit i is set where element i of the mask is.
 template <class T>
 HASTINGS_INLINE unsigned bits(Packet<Signed<T>> mask) {

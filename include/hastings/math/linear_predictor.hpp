@@ -1,0 +1,194 @@
+// Sums a function of each row's outcome and linear predictor, without allocating.
+//
+// The work goes in steps that each fill one Lanes: with one row of sixteen chains, or where the
+// coefficients are plain, with sixteen rows of one chain.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include "hastings/math/arguments.hpp"
+
+namespace hastings::detail {
+
+/// Whether T keeps doubles or ints in memory, with each column (or all of a vector) in one piece.
+template <class T>
+constexpr bool has_packed_columns() {
+  if constexpr (EigenDense<T>) {
+    return (T::Flags & Eigen::DirectAccessBit) != 0 && T::InnerStrideAtCompileTime == 1 &&
+           (T::IsVectorAtCompileTime || !T::IsRowMajor) && simd::Loadable<typename T::Scalar>;
+  } else {
+    return simd::Loadable<RangeValue<T>> && requires(const T& x) { std::data(x); };
+  }
+}
+
+/// Entries `first` to `first + 15` out of `size`. Beyond the end, the last entry is repeated.
+template <class Entry>
+Lanes gather_rows(Index first, Index size, Entry entry) {
+  Lanes result;
+  for (int k = 0; k < lane_count; ++k) lane(result, k) = entry((std::min)(first + k, size - 1));
+  return result;
+}
+
+template <simd::Loadable T>
+HASTINGS_INLINE Lanes load_rows(const T* values) {
+  HASTINGS_BY_PACKET(Lanes, simd::load_as_doubles(values + p * Index{simd::size<double>}));
+}
+
+/// A vector with an entry for each row, or one number for all, read step by step.
+template <class T>
+class Column : public Reader<T> {
+ public:
+  explicit Column(const T& values) : Reader<T>(values), values_(values) {}
+
+  template <int RowsPerStep>
+  [[nodiscard]] HASTINGS_INLINE auto step(Index first) const {
+    if constexpr (RowsPerStep == 1 || !Reader<T>::varies) {
+      return (*this)[first];
+    } else {
+      if constexpr (has_packed_columns<T>()) {
+        if (this->size() >= lane_count) return load_rows(std::data(values_) + first);
+      }
+      return gather_rows(first, this->size(), [this](Index i) { return (*this)[i]; });
+    }
+  }
+
+ private:
+  const T& values_;
+};
+
+/// Each row reads all the coefficients, so those of an expression are kept, as far as they fit.
+template <class B>
+class Coefficients {
+ public:
+  using Value = RealOf<B>;
+
+  explicit Coefficients(const B& b) : reader_(b) {
+    for (Index j = 0; j < (std::min)(capacity, reader_.size()); ++j) kept_[j] = reader_[j];
+  }
+  HASTINGS_INLINE Value operator[](Index j) const { return j < capacity ? kept_[j] : reader_[j]; }
+
+ private:
+  static constexpr Index capacity = [] {
+    if constexpr (EigenDense<B>) return (B::Flags & Eigen::DirectAccessBit) != 0 ? 0 : 128;
+    return 0;
+  }();
+
+  Reader<B> reader_;
+  Value kept_[capacity > 0 ? capacity : 1];
+};
+
+/// alpha + X b.
+template <class Matrix, class Alpha, class B>
+class LinearPredictor {
+ public:
+  static constexpr int rows_per_step = lane_count / width_of<RealOf<Alpha, B>>;
+
+  LinearPredictor(const Matrix& X, const Alpha& alpha, const B& b)
+      : matrix_(X), entries_(X), alpha_(alpha), b_(b) {}
+
+  /// Writes `count` steps from row `first` on.
+  void compute(Index first, Index count, Lanes* eta) const {
+    // Eight running sums hide the latency of a multiply-add, and still fit in the registers.
+    constexpr int together = Lanes::packet_count < 8 ? 8 / Lanes::packet_count : 1;
+    Index s = 0;
+    for (; s + together <= count; s += together) tile<together>(first + s * rows_per_step, eta + s);
+    if constexpr (together > 1) {
+      for (; s < count; ++s) tile<1>(first + s * rows_per_step, eta + s);
+    }
+  }
+
+ private:
+  template <int Steps>
+  HASTINGS_INLINE void tile(Index first, Lanes* eta) const {
+    Lanes sums[Steps];
+    HASTINGS_UNROLL
+    for (int s = 0; s < Steps; ++s) {
+      sums[s] = alpha_.template step<rows_per_step>(first + s * rows_per_step);
+    }
+    // Only a lone step can reach beyond the last row.
+    const bool whole = Steps > 1 || matrix_.rows() >= lane_count;
+    for (Index j = 0; j < matrix_.cols(); ++j) {
+      const Lanes coefficient = b_[j];
+      HASTINGS_UNROLL
+      for (int s = 0; s < Steps; ++s) {
+        sums[s] = multiply_add(coefficient, entries(first + s * rows_per_step, j, whole), sums[s]);
+      }
+    }
+    HASTINGS_UNROLL
+    for (int s = 0; s < Steps; ++s) eta[s] = sums[s];
+  }
+
+  [[nodiscard]] HASTINGS_INLINE Lanes entries(Index first, Index j,
+                                              [[maybe_unused]] bool whole) const {
+    if constexpr (rows_per_step == 1) {
+      return entries_.coeff(first, j);
+    } else {
+      if constexpr (has_packed_columns<Matrix>()) {
+        if (whole) return load_rows(matrix_.data() + j * matrix_.colStride() + first);
+      }
+      return gather_rows(first, matrix_.rows(), [&](Index i) { return entries_.coeff(i, j); });
+    }
+  }
+
+  const Matrix& matrix_;
+  Eigen::internal::evaluator<Matrix> entries_;
+  Column<Alpha> alpha_;
+  Coefficients<B> b_;
+};
+
+/// The step that covers the rows left over by whole steps of sixteen: the last sixteen rows.
+struct LastStep {
+  Index first;
+  Mask is_new;  // the lanes that hold a row which no other step has
+
+  explicit LastStep(Index rows) : first((std::max)(rows - lane_count, Index{0})) {
+    static constexpr double offsets[]{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const Lanes row = Lanes::load(offsets) + first;
+    is_new = row >= rows - rows % lane_count && row < rows;
+  }
+};
+
+/// The sum over all rows of what `Family` makes of y and alpha + X b. A `Family` has
+/// `add(y, eta, steps)`, `total()`, and a `neutral_eta` that adds nothing where y is 0.
+template <class Family, class Y, class Matrix, class Alpha, class B>
+RealOf<Alpha, B> sum_rows(const Column<Y>& y, const Matrix& X, const Alpha& alpha, const B& b) {
+  const LinearPredictor<Matrix, Alpha, B> predictor(X, alpha, b);
+  constexpr int rows_per_step = LinearPredictor<Matrix, Alpha, B>::rows_per_step;
+  constexpr Index block = 32;
+  const Index steps = X.rows() / rows_per_step;
+
+  Lanes eta[block];
+  std::conditional_t<rows_per_step == 1, double, Lanes> outcomes[block];
+  const auto fill = [&](Index first, Index count) {
+    predictor.compute(first, count, eta);
+    for (Index s = 0; s < count; ++s) {
+      outcomes[s] = y.template step<rows_per_step>(first + s * rows_per_step);
+    }
+  };
+
+  // Starting afresh every 992 steps keeps a product of factors up to 2 finite, and sums precise.
+  Lanes sum = 0.0;
+  Family family;
+  for (Index s = 0; s < steps; s += block) {
+    const Index count = (std::min)(block, steps - s);
+    fill(s * rows_per_step, count);
+    family.add(outcomes, eta, count);
+    if ((s + block) % (31 * block) == 0) sum += std::exchange(family, Family{}).total();
+  }
+
+  if constexpr (rows_per_step == 1) {
+    return sum + family.total();
+  } else {
+    if (X.rows() % lane_count != 0) {
+      const LastStep last(X.rows());
+      fill(last.first, 1);
+      outcomes[0] = select(last.is_new, outcomes[0], 0.0);
+      eta[0] = select(last.is_new, eta[0], Family::neutral_eta);
+      family.add(outcomes, eta, 1);
+    }
+    return (sum + family.total()).array().sum();
+  }
+}
+
+}  // namespace hastings::detail
