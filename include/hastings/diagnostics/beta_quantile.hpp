@@ -9,7 +9,7 @@
 namespace hastings::detail {
 
 /// log Gamma(x) less Stirling's formula, for x >= 1. (std::lgamma writes to a global.)
-inline double stirling_remainder(double x) {
+inline double stirling_error(double x) {
   double shifted = 0;
   while (x < 12) {
     shifted += (x + 0.5) * std::log1p(1 / x) - 1;
@@ -47,7 +47,7 @@ inline double beta_quantile(double p, double a, double b) {
   if (p > 0.5) return 1 - beta_quantile(1 - p, b, a);
   const double mean = a / (a + b);
   const double log_peak = 0.5 * std::log(mean * b / (2 * std::numbers::pi)) +
-                          stirling_remainder(a + b) - stirling_remainder(a) - stirling_remainder(b);
+                          stirling_error(a + b) - stirling_error(a) - stirling_error(b);
   // Halley's method on the logit scale, where the density is log-concave and nearly normal.
   const double z = normal_quantile(p);
   double logit = std::log(a / b) + z * std::sqrt(1 / a + 1 / b) + (1 / b - 1 / a) * (z * z + 2) / 6;

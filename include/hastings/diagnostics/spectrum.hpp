@@ -15,8 +15,8 @@ namespace hastings::detail {
 /// Autocovariances as the Fourier transform of the power spectrum.
 class Spectrum {
  public:
-  /// For each lag t below `length`, the sum of y[i] y[i + t] over `pairs` pairs of series that lie
-  /// `stride` apart. The result lasts until the next call.
+  /// For each lag t below `length` >= 8, the sum of y[i] y[i + t] over `pairs` pairs of series that
+  /// lie `stride` apart. The result lasts until the next call.
   const double* lag_sums(const double* series, Index length, Index stride, Index pairs) {
     resize(static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(2 * length))));
     double* real = real_.reserve(size_);
@@ -41,6 +41,8 @@ class Spectrum {
   }
 
  private:
+  static constexpr Index smallest_size = 16;
+
   /// Entries h to 2h - 1 of the tables serve the transforms of size 2h.
   void resize(Index size) {
     if (size == size_) return;
@@ -59,13 +61,25 @@ class Spectrum {
     size_ = size;
   }
 
-  /// Radix 2 and in place, leaving the frequencies in bit-reversed order.
+  /// Radix 2 and in place, leaving the frequencies in bit-reversed order. Recursion keeps the work
+  /// in cache, and the last stages have fixed sizes so that they unroll.
   void transform(double* real, double* imaginary, Index size) const {
-    for (Index half = size / 2; half > 0; half /= 2) {
-      for (Index start = 0; start < size; start += 2 * half) {
-        butterflies(real + start, imaginary + start, cosines_.data() + half, sines_.data() + half,
-                    half);
-      }
+    if (size > smallest_size) {
+      const Index half = size / 2;
+      stage(real, imaginary, size, half);
+      transform(real, imaginary, half);
+      return transform(real + half, imaginary + half, half);
+    }
+    stage(real, imaginary, smallest_size, 8);
+    stage(real, imaginary, smallest_size, 4);
+    stage(real, imaginary, smallest_size, 2);
+    stage(real, imaginary, smallest_size, 1);
+  }
+
+  void stage(double* real, double* imaginary, Index size, Index half) const {
+    for (Index start = 0; start < size; start += 2 * half) {
+      butterflies(real + start, imaginary + start, cosines_.data() + half, sines_.data() + half,
+                  half);
     }
   }
 

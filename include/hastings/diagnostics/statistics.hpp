@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <hastings/diagnostics/beta_quantile.hpp>
+#include <hastings/diagnostics/indicator_chains.hpp>
 #include <hastings/diagnostics/sorted_draws.hpp>
 #include <hastings/diagnostics/split_chains.hpp>
 #include <hastings/diagnostics/stuck_chains.hpp>
@@ -50,8 +51,13 @@ namespace detail {
 /// The diagnostics of one quantity's draws, in any order and on buffers that are lent to it.
 class Diagnosis {
  public:
-  Diagnosis(const DrawsView& x, SortedDraws& sorted, SplitChains& chains)
-      : x_(x), sorted_(sorted), chains_(chains), finite_(sorted.assign(x)) {}
+  Diagnosis(const DrawsView& x, SortedDraws& sorted, SplitChains& chains,
+            IndicatorChains& indicators)
+      : x_(x),
+        sorted_(sorted),
+        chains_(chains),
+        indicators_(indicators),
+        finite_(sorted.assign(x)) {}
 
   double quantile(double p) const { return finite_ ? sorted_.quantile(p) : not_a_number; }
 
@@ -75,6 +81,9 @@ class Diagnosis {
     if (!varies(min_ess_length)) return not_a_number;
     const auto size = static_cast<double>(x_.size());
     const double cut = quantile(p < 1 ? p : (size - 0.5) / size);
+    indicators_.assign(x_, cut);
+    const double ess = indicators_.ess();
+    if (!std::isnan(ess) || indicators_.constant()) return ess;
     return ess_of([cut](double draw) { return draw <= cut ? 1.0 : 0.0; });
   }
 
@@ -171,6 +180,7 @@ class Diagnosis {
   const DrawsView& x_;
   SortedDraws& sorted_;
   SplitChains& chains_;
+  IndicatorChains& indicators_;
   bool finite_;
 };
 
@@ -180,11 +190,12 @@ class StatisticsWorkspace {
   Statistics operator()(const DrawsView& x) { return diagnose(x).all(); }
 
   /// Valid while `x` lives, and until this workspace is used again.
-  Diagnosis diagnose(const DrawsView& x) { return {x, sorted_, chains_}; }
+  Diagnosis diagnose(const DrawsView& x) { return {x, sorted_, chains_, indicators_}; }
 
  private:
   SortedDraws sorted_;
   SplitChains chains_;
+  IndicatorChains indicators_;
 };
 
 }  // namespace detail

@@ -25,10 +25,10 @@ inline std::string fixed_text(double value, int decimals) {
 /// Rounded down, so that an ESS just short of its target never seems to meet it.
 inline std::string ess_text(double ess) { return fixed_text(std::floor(ess), 0); }
 
-/// Rounded down, so that an R-hat just below the limit never seems to reach it.
+/// Three decimals, but an R-hat just below 1.01 is never rounded up to it.
 inline std::string rhat_text(double rhat) {
   if (rhat >= 1000) return number_text(rhat, std::chars_format::scientific, 0);
-  return fixed_text(std::floor(rhat * 1000) / 1000, 3);
+  return fixed_text(rhat > 1.009 && rhat < 1.01 ? 1.009 : rhat, 3);
 }
 
 /// The power of ten of the leading digit of a finite, non-zero value.
@@ -50,7 +50,7 @@ inline std::string rounded_text(double value, int place) {
 }
 
 inline std::string significant_text(double value, int digits) {
-  if (value == 0 || !std::isfinite(value)) return fixed_text(std::abs(value), 0);
+  if (value == 0 || !std::isfinite(value)) return fixed_text(value, 0);
   return rounded_text(value, leading_place(value) - digits + 1);
 }
 
