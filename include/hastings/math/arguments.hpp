@@ -80,15 +80,15 @@ class Reader<T> {
  public:
   using Value = CommonReal<typename T::Scalar>;
   static constexpr bool varies = true;
-  explicit Reader(const T& values) : values_(values), size_(values.size()) {}
+  explicit Reader(const T& values) : values_(values.derived()), size_(values.size()) {}
   [[nodiscard]] Index size(const char* /*function*/ = nullptr) const { return size_; }
   HASTINGS_INLINE Value operator[](Index i) const {
-    return static_cast<Value>(T::ColsAtCompileTime == 1 ? values_.coeff(i, 0)
-                                                        : values_.coeff(0, i));
+    constexpr bool is_column = T::ColsAtCompileTime == 1;
+    return static_cast<Value>(values_.coeff(is_column ? i : 0, is_column ? 0 : i));
   }
 
  private:
-  Eigen::internal::evaluator<T> values_;  // computes a product once, unlike T::coeff
+  Evaluator<T> values_;
   Index size_;
 };
 

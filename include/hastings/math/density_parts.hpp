@@ -87,4 +87,37 @@ HASTINGS_INLINE MaskOf<Real> is_not_count(const Real& n) {
   return n < 0.0 || floor(n) < n || n == infinity;
 }
 
+inline constexpr int small_counts = 256;
+
+/// log(n!) for small n, from log(n) = log(n - 1) + 2 atanh(1 / (2n - 1)).
+inline constexpr std::array<double, small_counts> log_factorials = [] {
+  std::array<double, small_counts> table{};
+  long double log_n = 0;
+  long double sum = 0;
+  for (int n = 2; n < small_counts; ++n) {
+    const long double s = 1.0L / (2 * n - 1);
+    long double series = 0;
+    for (int k = 41; k > 0; k -= 2) series = series * s * s + 1.0L / k;
+    log_n += 2 * s * series;
+    sum += log_n;
+    table[n] = static_cast<double>(sum);
+  }
+  return table;
+}();
+
+/// log(n!) where n is a count, and NaN where n is.
+HASTINGS_INLINE double log_factorial(double n) {
+  return n >= 0 && n < small_counts ? log_factorials[static_cast<int>(n)] : lgamma(n + 1);
+}
+HASTINGS_INLINE Lanes log_factorial(const Lanes& n) { return positive_lgamma(n + 1.0); }
+
+/// lchoose(n, k) where both are counts.
+template <RealType N, RealType K>
+HASTINGS_INLINE CommonReal<N, K> log_combinations(const N& n, const K& k) {
+  if constexpr (std::same_as<CommonReal<N, K>, double>) {
+    if (n < small_counts) return log_factorial(n) - log_factorial(k) - log_factorial(n - k);
+  }
+  return lchoose(n, k);
+}
+
 }  // namespace hastings::detail

@@ -33,7 +33,7 @@ struct Count {
 };
 
 inline constexpr auto as_count = HASTINGS_LAMBDA(const auto& n) {
-  return Count<std::remove_cvref_t<decltype(n)>>{n, lgamma(n + 1.0), is_not_count(n)};
+  return Count<std::remove_cvref_t<decltype(n)>>{n, log_factorial(n), is_not_count(n)};
 };
 
 /// The outcome of some trials, with the log of the number of orders in which it can come about.
@@ -44,7 +44,7 @@ struct Tally {
 };
 
 inline constexpr auto as_tally = HASTINGS_LAMBDA(const auto& n, const auto& trials) {
-  return Tally<decltype(trials - n)>{n, trials - n, lchoose(trials, n),
+  return Tally<decltype(trials - n)>{n, trials - n, log_combinations(trials, n),
                                      select(is_not_count(trials), not_a_number, 0.0),
                                      is_not_count(n) || n > trials};
 };

@@ -126,7 +126,7 @@ using RangeValue = std::remove_cvref_t<decltype(*std::begin(std::declval<const R
 /// The log of the sum of exp over all coefficients: -infinity if there are none.
 template <class Derived>
 CommonReal<typename Derived::Scalar> log_sum_exp(const Eigen::DenseBase<Derived>& x) {
-  const Eigen::internal::evaluator<Derived> values(x.derived());
+  const detail::Evaluator<Derived> values(x.derived());
   return detail::log_sum_exp_over<CommonReal<typename Derived::Scalar>>([&](auto visit) {
     for (Index j = 0; j < x.cols(); ++j) {
       for (Index i = 0; i < x.rows(); ++i) visit(values.coeff(i, j));
@@ -200,7 +200,8 @@ CommonReal<N, K> lchoose(const N& n, const K& k) {
   const Real chosen = k;
   const Real fewer = select(total - chosen > chosen, chosen, total - chosen);
   const Real usual = detail::log_rising_factorial(total - fewer + 1.0, fewer) - lgamma(fewer + 1.0);
-  return select(total >= 0.0, select(fewer < 0.0, -infinity, usual), not_a_number);
+  const Real edged = select(fewer < 0.0, -infinity, select(fewer == 0.0, 0.0, usual));
+  return select(total >= 0.0, edged, not_a_number);
 }
 
 }  // namespace hastings

@@ -128,6 +128,16 @@ HASTINGS_INLINE void for_each_step(const Column<Y>& y, Visit visit) {
   }
 }
 
+template <class Y>
+double sum_log_factorials(const Column<Y>& counts) {
+  Lanes sum = 0.0;
+  for_each_step(counts, [&](const Lanes& n) {
+    const auto look_up = [&](Index i) { return log_factorials[static_cast<int>(n.array()[i])]; };
+    sum += all(n < small_counts) ? gather_rows(0, look_up) : log_factorial(n);
+  });
+  return sum.array().sum();
+}
+
 template <class Family, class Y>
 [[noreturn, gnu::cold, gnu::noinline]] void throw_outcome(const Column<Y>& y) {
   Index i = 0;
@@ -183,10 +193,7 @@ template <Outcomes Y, DesignMatrix Matrix, Numbers Alpha, Sequence B>
 RealOf<Alpha, B> poisson_log_glm_lpmf(const Y& y, const Matrix& X, const Alpha& alpha, const B& b) {
   const detail::Column<Y> counts(y);
   const auto kernel = detail::glm<detail::PoissonFamily>(counts, X, alpha, b);
-  Lanes log_factorials = 0.0;
-  detail::for_each_step(
-      counts, [&](const Lanes& n) { log_factorials += detail::positive_lgamma(n + 1.0); });
-  return kernel - log_factorials.array().sum();
+  return kernel - detail::sum_log_factorials(counts);
 }
 
 /// The same three, where X holds the intercept's column if there is one.

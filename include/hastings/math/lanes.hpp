@@ -75,6 +75,18 @@ struct BasicMask {
   HASTINGS_INLINE friend BasicMask operator||(const BasicMask& a, const BasicMask& b) {
     HASTINGS_BY_PACKET(BasicMask, a.packets[p] | b.packets[p]);
   }
+
+  // Without these, a mask beside a bool could as well mean the built-in operator.
+#define HASTINGS_WITH_BOOL(op)                                               \
+  HASTINGS_INLINE friend BasicMask operator op(const BasicMask& a, bool b) { \
+    return a op BasicMask(b);                                                \
+  }                                                                          \
+  HASTINGS_INLINE friend BasicMask operator op(bool a, const BasicMask& b) { \
+    return BasicMask(a) op b;                                                \
+  }
+  HASTINGS_WITH_BOOL(&&)
+  HASTINGS_WITH_BOOL(||)
+#undef HASTINGS_WITH_BOOL
 };
 
 /// `lane_count` values of T with T's operators. A plain number converts to the same in every lane.

@@ -22,11 +22,19 @@ constexpr bool has_packed_columns() {
   }
 }
 
-/// Entries `first` to `first + 15` out of `size`. Beyond the end, the last entry is repeated.
+/// Entries `first` to `first + 15`.
 template <class Entry>
-Lanes gather_rows(Index first, Index size, Entry entry) {
-  Lanes result;
-  for (int k = 0; k < lane_count; ++k) lane(result, k) = entry((std::min)(first + k, size - 1));
+HASTINGS_INLINE Lanes gather_rows(Index first, Entry entry) {
+  constexpr Index size = simd::size<double>;
+  HASTINGS_BY_PACKET(Lanes,
+                     simd::gather(first + p * size, entry, std::make_index_sequence<size>{}));
+}
+
+/// Fewer than sixteen entries, padded with zeros.
+template <class Entry>
+Lanes gather_few_rows(Index size, Entry entry) {
+  Lanes result = 0.0;
+  for (int i = 0; i < size; ++i) lane(result, i) = entry(i);
   return result;
 }
 
@@ -46,10 +54,10 @@ class Column : public Reader<T> {
     if constexpr (RowsPerStep == 1 || !Reader<T>::varies) {
       return (*this)[first];
     } else {
-      if constexpr (has_packed_columns<T>()) {
-        if (this->size() >= lane_count) return load_rows(std::data(values_) + first);
-      }
-      return gather_rows(first, this->size(), [this](Index i) { return (*this)[i]; });
+      const auto entry = [this](Index i) { return (*this)[i]; };
+      if (this->size() < lane_count) return gather_few_rows(this->size(), entry);
+      if constexpr (has_packed_columns<T>()) return load_rows(std::data(values_) + first);
+      return gather_rows(first, entry);
     }
   }
 
@@ -85,7 +93,7 @@ class LinearPredictor {
   static constexpr int rows_per_step = lane_count / width_of<RealOf<Alpha, B>>;
 
   LinearPredictor(const Matrix& X, const Alpha& alpha, const B& b)
-      : matrix_(X), entries_(X), alpha_(alpha), b_(b) {}
+      : matrix_(X), entries_(X.derived()), alpha_(alpha), b_(b) {}
 
   /// Writes `count` steps from row `first` on.
   void compute(Index first, Index count, Lanes* eta) const {
@@ -124,15 +132,17 @@ class LinearPredictor {
     if constexpr (rows_per_step == 1) {
       return entries_.coeff(first, j);
     } else {
+      const auto entry = [&](Index i) { return static_cast<double>(entries_.coeff(i, j)); };
+      if (!whole) return gather_few_rows(matrix_.rows(), entry);
       if constexpr (has_packed_columns<Matrix>()) {
-        if (whole) return load_rows(matrix_.data() + j * matrix_.colStride() + first);
+        return load_rows(matrix_.data() + j * matrix_.colStride() + first);
       }
-      return gather_rows(first, matrix_.rows(), [&](Index i) { return entries_.coeff(i, j); });
+      return gather_rows(first, entry);
     }
   }
 
   const Matrix& matrix_;
-  Eigen::internal::evaluator<Matrix> entries_;
+  Evaluator<Matrix> entries_;
   Column<Alpha> alpha_;
   Coefficients<B> b_;
 };

@@ -76,7 +76,7 @@ CommonReal<RealOf<Y, Mu>, typename Factor::Scalar> multi_normal_cholesky_lpdf(
   Vector<Real> on_heap(n > stack_size ? n : 0);
   Real* const z = n > stack_size ? on_heap.data() : on_stack;
 
-  const Eigen::internal::evaluator<Factor> factor(L.derived());
+  const detail::Evaluator<Factor> factor(L.derived());
   Real sum = -detail::log_root_two_pi * static_cast<double>(n);
   for (Index i = 0; i < n; ++i) {
     Real residual = x[i] - mean[i];

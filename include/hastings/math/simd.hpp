@@ -10,6 +10,7 @@
 #include <cstring>
 #include <limits>
 #include <type_traits>
+#include <utility>
 
 #include "hastings/math/eigen.hpp"
 
@@ -149,6 +150,12 @@ HASTINGS_INLINE Packet<double> load_as_doubles(const T* values) {
   typename CompilerVector<T, size<double> * sizeof(T)>::Type loaded;
   std::memcpy(&loaded, values, sizeof loaded);
   return __builtin_convertvector(loaded, Packet<double>);
+}
+
+/// A register of `entry(first)`, `entry(first + 1)` and so on, built without a trip to memory.
+template <class Entry, std::size_t... K>
+HASTINGS_INLINE Packet<double> gather(Index first, Entry entry, std::index_sequence<K...> /*all*/) {
+  return Packet<double>{entry(first + Index{K})...};
 }
 
 /// Bit i is set where element i of the mask is.

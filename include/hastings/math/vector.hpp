@@ -15,6 +15,11 @@ template <class T>
 concept HoldsLanes =
     std::same_as<typename Eigen::internal::traits<std::remove_cvref_t<T>>::Scalar, Lanes>;
 
+/// Reads the coefficients of an Eigen expression. Unlike `T::coeff`, it computes a product once.
+template <class T>
+using Evaluator =
+    Eigen::internal::evaluator<std::remove_cvref_t<decltype(std::declval<const T&>().derived())>>;
+
 }  // namespace detail
 
 /// A zero that can hold whatever is computed from `x`, as in `auto lp = hs::zero_like(x)`.

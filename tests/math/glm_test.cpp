@@ -1,0 +1,129 @@
+// GLM likelihoods against sums over their rows.
+#include "hastings/math/glm.hpp"
+
+#include <vector>
+
+#include "hastings/math/densities.hpp"
+#include "support/lanes.hpp"
+
+namespace {
+
+namespace hs = hastings;
+using hs::Index;
+using hs::Lanes;
+using hs::detail::lane;
+using testing::chain_of;
+using testing::check_close;
+
+/// Irregular data without a pattern that a wrong index could match.
+struct Data {
+  Eigen::MatrixXd X;
+  Eigen::VectorXd reals;
+  Eigen::VectorXi flags, counts;
+  hs::Vector<Lanes> b;
+
+  Data(Index rows, Index columns)
+      : X(rows, columns), reals(rows), flags(rows), counts(rows), b(columns) {
+    double k = 0;
+    const auto next = [&](int /*lane*/ = 0) { return std::sin(hs::square(++k)); };
+    for (Index i = 0; i < rows; ++i) {
+      for (Index j = 0; j < columns; ++j) X(i, j) = next();
+      reals[i] = 3 * next();
+      flags[i] = next() > 0.2 ? 1 : 0;
+      counts[i] = static_cast<int>(std::exp((i < 32 ? 4 : 7) * next()));
+    }
+    for (Lanes& coefficient : b) coefficient = testing::lanes_of(next) / std::sqrt(columns);
+  }
+};
+
+/// Checks `glm` on lanes and on doubles against the sum of `row(i, eta)`.
+template <class Glm, class Row>
+void check_rows(const Data& data, Glm glm, Row row, int chains = hs::lane_count) {
+  const Lanes together = glm(data.b);
+  for (int c = 0; c < chains; ++c) {
+    const Eigen::VectorXd b = chain_of(data.b, c);
+    long double sum = 0;
+    for (Index i = 0; i < data.X.rows(); ++i) sum += row(i, data.X.row(i).dot(b));
+    check_close(lane(together, c), static_cast<double>(sum));
+    check_close(glm(b), static_cast<double>(sum));
+  }
+}
+
+void check_families(const Data& d, int chains = hs::lane_count) {
+  CAPTURE(d.X.rows(), d.X.cols());
+  check_rows(
+      d, [&](const auto& b) { return hs::normal_id_glm_lpdf(d.reals, d.X, b, 1.5); },
+      [&](Index i, double eta) { return hs::normal_lpdf(d.reals[i], eta, 1.5); }, chains);
+  check_rows(
+      d, [&](const auto& b) { return hs::bernoulli_logit_glm_lpmf(d.flags, d.X, b); },
+      [&](Index i, double eta) { return hs::bernoulli_logit_lpmf(d.flags[i], eta); }, chains);
+  check_rows(
+      d, [&](const auto& b) { return hs::poisson_log_glm_lpmf(d.counts, d.X, b); },
+      [&](Index i, double eta) { return hs::poisson_log_lpmf(d.counts[i], eta); }, chains);
+}
+
+}  // namespace
+
+TEST_CASE("a GLM is the sum of its rows, whatever its shape") {
+  for (const Index rows : {0, 1, 3, 15, 16, 17, 32, 35, 67, 512, 533, 1001}) {
+    for (const Index columns : {0, 1, 5}) check_families(Data(rows, columns));
+  }
+}
+
+TEST_CASE("a GLM stays precise on a million rows") {
+  Data data(1'000'003, 1);
+  check_families(data, 1);
+  data.b.setZero();  // each row doubles the running product
+  check_families(data, 1);
+}
+
+TEST_CASE("a GLM is right for huge, infinite and undefined predictors") {
+  for (const double size : {30.0, 1000.0, 1e300, hs::infinity, -hs::infinity, hs::not_a_number}) {
+    CAPTURE(size);
+    for (const Index rows : {1, 2, 40}) {
+      Data data(rows, 1);
+      lane(data.b[0], 1) = size;
+      check_families(data);
+    }
+  }
+}
+
+TEST_CASE("a GLM takes intercepts, offsets, expressions and any layout") {
+  const Data d(53, 140);
+  const Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> by_row = d.X;
+  Eigen::MatrixXd padded = Eigen::MatrixXd::Ones(60, 150);
+  padded.block(3, 2, 53, 140) = d.X;
+  const std::vector<bool> flags(d.flags.begin(), d.flags.end());
+  const std::vector<double> counts(d.counts.begin(), d.counts.end());
+
+  check_rows(
+      d, [&](const auto& b) { return hs::bernoulli_logit_glm_lpmf(flags, by_row, 0.5, 2 * b); },
+      [&](Index i, double eta) { return hs::bernoulli_logit_lpmf(d.flags[i], 0.5 + 2 * eta); });
+  check_rows(
+      d,
+      [&](const auto& b) {
+        return hs::poisson_log_glm_lpmf(counts, padded.block(3, 2, 53, 140), d.reals, b.head(140));
+      },
+      [&](Index i, double eta) { return hs::poisson_log_lpmf(counts[i], d.reals[i] + eta); });
+
+  const Eigen::VectorXd plain = chain_of(d.b, 0);
+  check_close(lane(hs::normal_id_glm_lpdf(d.reals, d.X, d.b[0], plain, 2 + d.b[1]), 0),
+              hs::normal_lpdf(d.reals, (d.X * plain).array() + plain[0], 2 + plain[1]));
+}
+
+TEST_CASE("a GLM names what is wrong with its data") {
+  Data d(40, 3);
+  CHECK(std::isnan(lane(hs::normal_id_glm_lpdf(d.reals, d.X, d.b, -1), 0)));
+  CHECK_ERROR("the length of y (39) differs from the number of rows of X (40)",
+              hs::bernoulli_logit_glm_lpmf(d.flags.head(39).eval(), d.X, d.b));
+  CHECK_ERROR("coefficients (2) differs from the number of columns of X (3)",
+              hs::bernoulli_logit_glm_lpmf(d.flags, d.X, hs::Vector<Lanes>(d.b.head(2))));
+  CHECK_ERROR("the length of alpha (2)",
+              hs::bernoulli_logit_glm_lpmf(d.flags, d.X, Eigen::Vector2d::Ones(), d.b));
+  d.flags[39] = 2;
+  CHECK_ERROR("y[39] is 2, but must be 0 or 1", hs::bernoulli_logit_glm_lpmf(d.flags, d.X, d.b));
+  d.counts[7] = -1;
+  CHECK_ERROR("y[7] is -1, but must be a count", hs::poisson_log_glm_lpmf(d.counts, d.X, d.b));
+  d.reals[0] = hs::not_a_number;
+  CHECK_ERROR("y[0] is nan, but must be finite", hs::normal_id_glm_lpdf(d.reals, d.X, d.b, 1));
+}
