@@ -74,6 +74,16 @@ TEST_CASE("diagnostics equal those of the R package posterior", "[diagnostics]")
 #endif
 }
 
+TEST_CASE("the MCSE of quantiles equals that of posterior 1.4.0", "[diagnostics]") {
+  const std::string folder = HASTINGS_SOURCE_DIR "/tests/diagnostics/data/";
+  const hs::Statistics s = hs::statistics(testing::read_csv(folder + "odd_length.csv").matrix());
+  check_close("5%", s.mcse_q05, 0.0567935842436131);
+  check_close("50%", s.mcse_q50, 0.0421872617940251);
+  check_close("95%", s.mcse_q95, 0.0647817710498657);
+  const MatrixXd tied = testing::read_csv(folder + "tied.csv").matrix();
+  check_close("tied", hs::mcse_quantile(tied, 0.95), 0.1204192915972568);
+}
+
 TEST_CASE("diagnostics follow their definitions at any size, with ties and heavy tails",
           "[diagnostics]") {
   ChainMaker maker(2);

@@ -56,7 +56,7 @@ class IndicatorChains {
   }
 
  private:
-  static constexpr Index direct_lags = 4096;
+  static constexpr Index direct_lags = 2048;
 
   static std::uint64_t pack(const double* draws, Index count, double cut) {
     std::uint64_t word = 0;

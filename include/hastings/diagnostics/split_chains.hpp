@@ -51,7 +51,7 @@ class SplitChains {
   static constexpr Index block_lags = 24;
   static constexpr Index padding = 16;
   /// Near this lag, direct sums have cost as much as the transform will.
-  static constexpr Index direct_lags = 8 * (width + 1) * block_lags;
+  static constexpr Index direct_lags = 3 * width * block_lags;
 
   static Packet load(const double* from) { return Eigen::internal::ploadu<Packet>(from); }
   static Packet broadcast(double value) { return Eigen::internal::pset1<Packet>(value); }
