@@ -84,7 +84,7 @@ class Reader<T> {
   [[nodiscard]] Index size(const char* /*function*/ = nullptr) const { return size_; }
   HASTINGS_INLINE Value operator[](Index i) const {
     constexpr bool is_column = T::ColsAtCompileTime == 1;
-    return static_cast<Value>(values_.coeff(is_column ? i : 0, is_column ? 0 : i));
+    return by_registers(values_.coeff(is_column ? i : 0, is_column ? 0 : i));
   }
 
  private:
@@ -100,7 +100,7 @@ class Reader<T> {
   explicit Reader(const T& values) : values_(values) {}
   [[nodiscard]] Index size(const char* /*function*/ = nullptr) const { return std::ssize(values_); }
   HASTINGS_INLINE Value operator[](Index i) const {
-    return static_cast<Value>(values_[static_cast<std::size_t>(i)]);
+    return by_registers(values_[static_cast<std::size_t>(i)]);
   }
 
  private:

@@ -8,12 +8,15 @@ namespace hastings::detail {
 inline constexpr double log_root_two_pi = 0.91893853320467274;
 inline constexpr double log_pi = 1.1447298858494002;
 
+// A log that the compiler may fold or move out of a loop, which errno forbids for std::log.
+#if defined(__clang__) && defined(__ELF__)
+[[gnu::const]] double pure_log(double x) noexcept __asm__("log");
+#else
 HASTINGS_CALLED_KERNEL double log_without_errno(double x) { return std::log(x); }
-
-/// A log that the compiler may move out of a loop, which errno forbids for std::log.
 HASTINGS_INLINE double pure_log(double x) {
   return __builtin_constant_p(x) != 0 ? std::log(x) : log_without_errno(x);
 }
+#endif
 HASTINGS_INLINE Lanes pure_log(const Lanes& x) { return log(x); }
 
 /// x where it is positive and finite, and NaN elsewhere, which then spreads to the density.

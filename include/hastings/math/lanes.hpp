@@ -100,6 +100,14 @@ struct BasicLanes {
   Packet packets[packet_count];
 
   BasicLanes() = default;
+  BasicLanes(const BasicLanes&) = default;
+  // Register by register, for the reason given at `by_registers`.
+  // NOLINTNEXTLINE(modernize-use-equals-default,bugprone-unhandled-self-assignment)
+  HASTINGS_INLINE BasicLanes& operator=(const BasicLanes& other) {
+    HASTINGS_UNROLL
+    for (int p = 0; p < packet_count; ++p) packets[p] = other.packets[p];
+    return *this;
+  }
   HASTINGS_INLINE BasicLanes(detail::Arithmetic auto value) {
     HASTINGS_UNROLL
     for (int p = 0; p < packet_count; ++p) packets[p] = static_cast<T>(value) - Packet{};
@@ -231,6 +239,14 @@ inline double& lane(Lanes& x, int i) { return x.array().data()[i]; }
 inline double lane(const Lanes& x, int i) { return x.array().data()[i]; }
 inline double& lane(double& x, int /*i*/) { return x; }
 inline double lane(const double& x, int /*i*/) { return x; }
+
+/// A copy made register by register. GCC may copy a whole struct in narrower pieces, and then
+/// stall when it reads the registers back.
+template <class T>
+HASTINGS_INLINE BasicLanes<T> by_registers(const BasicLanes<T>& x) {
+  HASTINGS_BY_PACKET(BasicLanes<T>, x.packets[p]);
+}
+HASTINGS_INLINE double by_registers(Arithmetic auto x) { return static_cast<double>(x); }
 
 /// The same bits as another type of the same size.
 template <class To, class From>

@@ -74,7 +74,12 @@ class Coefficients {
   explicit Coefficients(const B& b) : reader_(b) {
     for (Index j = 0; j < (std::min)(capacity, reader_.size()); ++j) kept_[j] = reader_[j];
   }
-  HASTINGS_INLINE Value operator[](Index j) const { return j < capacity ? kept_[j] : reader_[j]; }
+  HASTINGS_INLINE Value operator[](Index j) const {
+    if constexpr (capacity > 0) {
+      if (j < capacity) return by_registers(kept_[j]);
+    }
+    return reader_[j];
+  }
 
  private:
   static constexpr Index capacity = [] {
@@ -124,7 +129,7 @@ class LinearPredictor {
       }
     }
     HASTINGS_UNROLL
-    for (int s = 0; s < Steps; ++s) eta[s] = sums[s];
+    for (int s = 0; s < Steps; ++s) eta[s] = by_registers(sums[s]);
   }
 
   [[nodiscard]] HASTINGS_INLINE Lanes entries(Index first, Index j,
