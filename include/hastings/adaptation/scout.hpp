@@ -1,0 +1,113 @@
+// The first stage of warm-up: finds each coordinate's scale, leaves a far start, and disperses the
+// chains. It moves one coordinate at a time, so that no scale can hide another.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "hastings/adaptation/budget.hpp"
+#include "hastings/kernels/metropolis.hpp"
+#include "hastings/math/elementary.hpp"
+
+namespace hastings::detail {
+
+/// Step sizes stay between this and its inverse, so that an improper target overflows nothing.
+inline constexpr double largest_scale = 1e130;
+
+template <RealType Real>
+struct CoordinateStep {
+  static constexpr bool symmetric = true;
+
+  Index coordinate;
+  const Real* scale;
+
+  template <class Position>
+  void propose(const Position& from, Position& to, Stream<Real>& stream) const {
+    to = from;
+    to[coordinate] += *scale * stream.normal();
+  }
+};
+
+template <class Chains>
+class Scout {
+ public:
+  explicit Scout(Chains& chains)
+      : chains_(chains), steps_(Eigen::MatrixXd::Ones(chains.dimension(), chains.size())) {}
+
+  /// Returns each coordinate's sd given the others, roughly.
+  Eigen::VectorXd run(WarmupBudget& budget) {
+    const Index sweeps = 8 * few_chains_factor(chains_.size());
+    const Index round_steps = sweeps * chains_.dimension();
+    const Index rounds = (std::min)(max_rounds, budget.left() / 3 / round_steps);
+    if (rounds == 0) return Eigen::VectorXd::Ones(chains_.dimension());
+
+    bool steady = false;
+    for (Index round = 1; round < rounds && !steady; ++round) {
+      const Eigen::ArrayXd before = pooled_log_steps();
+      sweep(sweeps, false);
+      budget.spend(round_steps);
+      steady = (pooled_log_steps() - before).abs().maxCoeff() < 2.5;
+    }
+    sweep(sweeps, steady);
+    budget.spend(round_steps);
+    return pooled_log_steps().unaryExpr([](double x) { return std::exp(x) / step_in_sds; });
+  }
+
+ private:
+  static constexpr Index max_rounds = 40;
+  // A step grows fast enough to cross many powers of ten on a slope, where half of all moves are
+  // accepted. It is steady at an acceptance of 0.3, which on a Gaussian is a step of four sds.
+  static constexpr double growth = 4;
+  static constexpr double shrinkage = 0.55;
+  static constexpr double step_in_sds = 4;
+
+  [[nodiscard]] Eigen::ArrayXd pooled_log_steps() const {
+    Eigen::ArrayXd sum = Eigen::ArrayXd::Zero(steps_.rows());
+    for (Index c = 0; c < steps_.cols(); ++c) {
+      for (Index j = 0; j < steps_.rows(); ++j) sum[j] += std::log(steps_(j, c));
+    }
+    return sum / static_cast<double>(steps_.cols());
+  }
+
+  void sweep(Index sweeps, bool disperse_first) {
+    chains_.for_each_group([&]<class Group>(Group& group) {
+      using Real = typename Group::Real;
+      Vector<Real> steps = group.load(steps_);
+      MetropolisState<typename Group::Point> state{group.point, group.point};
+      if (disperse_first) disperse(group, steps, state);
+      for (Index i = 0; i < sweeps && !chains_.is_cancelled(); ++i) {
+        for (Index j = 0; j < steps.size(); ++j) {
+          const CoordinateStep<Real> move{j, &steps[j]};
+          const auto accepted = metropolis_step(move, group.scorer, state, group.stream).accepted;
+          const Real next = steps[j] * select(accepted, growth, shrinkage);
+          steps[j] = select(next < largest_scale && next > 1 / largest_scale, next, steps[j]);
+        }
+      }
+      group.store(steps, steps_);
+      group.point = state.current;
+    });
+  }
+
+  /// Throws each chain several sds, whatever the density there, so that R-hat has something to
+  /// detect. A chain that lands outside the support tries again, less far.
+  template <class Group, class Steps, class State>
+  static void disperse(Group& group, const Steps& steps, State& state) {
+    MaskOf<typename Group::Real> waiting = true;
+    for (int attempt = 0; attempt < 4; ++attempt) {
+      const double reach = 0.75 / (1 << attempt);
+      for (Index j = 0; j < steps.size(); ++j) {
+        state.candidate.position[j] =
+            state.current.position[j] + select(waiting, reach * steps[j] * group.stream.normal(), 0.0);
+      }
+      group.scorer.score(state.candidate);
+      const auto landed = less(-infinity, state.candidate.log_density);
+      waiting = waiting && !landed;
+      move_where(landed, state.current, state.candidate);
+    }
+  }
+
+  Chains& chains_;
+  Eigen::MatrixXd steps_;  // coordinates x chains
+};
+
+}  // namespace hastings::detail

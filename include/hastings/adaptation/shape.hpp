@@ -1,0 +1,164 @@
+// Learns the target's shape from a window. It works in coordinates that the last estimate has
+// whitened, so any difference of scales or strength of correlation is learned a factor at a time.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <vector>
+
+#include "hastings/adaptation/window.hpp"
+#include "hastings/math/triangular.hpp"
+#include "hastings/proposals/student_jump.hpp"
+
+namespace hastings::detail {
+
+/// Beyond this many coordinates, correlations cost more to learn and to use than they repay.
+inline constexpr Index max_dense_dimension = 256;
+
+/// The lower triangle of rows' rows / count, or only its diagonal.
+inline Eigen::MatrixXd mean_products(const Eigen::Ref<const Eigen::MatrixXd>& rows, bool dense) {
+  const Index d = rows.cols();
+  Eigen::MatrixXd products = Eigen::MatrixXd::Zero(d, dense ? d : 1);
+  for (Index i = 0; i < d; ++i) {
+    for (Index j = dense ? 0 : i; j <= i; ++j) {
+      products(i, dense ? j : 0) = rows.col(i).dot(rows.col(j)) / static_cast<double>(rows.rows());
+    }
+  }
+  return products;
+}
+
+/// The share of the way to its null value that James and Stein move an estimate, given the squared
+/// length of the estimate and of its noise. What stands out no more than noise might is dropped.
+inline double shrinkage(double estimate, double noise, double terms) {
+  return estimate > noise * (1 + 3 / std::sqrt(terms)) ? noise / estimate : 1.0;
+}
+
+/// A factor of the covariance of centred rows. Noise would squeeze the proposal in some direction,
+/// so the estimate is shrunk towards a sphere by as much as the two halves of the rows disagree.
+inline std::optional<Triangular> shrunk_factor(const Eigen::MatrixXd& rows) {
+  const Index d = rows.cols();
+  const bool dense = d <= max_dense_dimension;
+  const Eigen::MatrixXd a = mean_products(rows.topRows(rows.rows() / 2), dense);
+  const Eigen::MatrixXd b = mean_products(rows.bottomRows(rows.rows() / 2), dense);
+
+  Eigen::ArrayXd sds(d);
+  Eigen::ArrayXd log_sds(d);
+  double noise = 0;
+  for (Index i = 0; i < d; ++i) {
+    const Index j = dense ? i : 0;
+    sds[i] = std::sqrt((a(i, j) + b(i, j)) / 2);
+    log_sds[i] = std::log(sds[i]);
+    noise += square((a(i, j) - b(i, j)) / (a(i, j) + b(i, j)) / 2);
+  }
+  if (!std::isfinite(log_sds.sum())) return std::nullopt;
+  const auto n = static_cast<double>(d);
+  const double mean = log_sds.mean();
+  const double kept = 1 - shrinkage((log_sds - mean).square().sum(), noise, n);
+  Eigen::VectorXd scales(d);
+  for (Index i = 0; i < d; ++i) scales[i] = std::exp(mean + kept * (log_sds[i] - mean));
+  if (!dense || d == 1) return Triangular::from_diagonal(scales);
+
+  Eigen::MatrixXd correlation = Eigen::MatrixXd::Zero(d, d);
+  noise = 0;
+  for (Index j = 0; j < d; ++j) {
+    for (Index i = j + 1; i < d; ++i) {
+      correlation(i, j) = (a(i, j) + b(i, j)) / 2 / sds[i] / sds[j];
+      // What both halves owe to a difference in their scales is not noise in the correlation.
+      const double first = a(i, j) / std::sqrt(a(i, i)) / std::sqrt(a(j, j));
+      const double second = b(i, j) / std::sqrt(b(i, i)) / std::sqrt(b(j, j));
+      noise += square((first - second) / 2);
+    }
+  }
+  correlation *= 1 - (std::max)(1e-4, shrinkage(correlation.squaredNorm(), noise, n * (n - 1) / 2));
+  correlation.diagonal().setOnes();
+  const auto lower = cholesky(correlation);
+  if (!lower) return std::nullopt;
+  return Triangular::from_diagonal(scales) * Triangular::from_lower(*lower);
+}
+
+/// A window's positions, whitened and split into each chain's mean and what is left.
+class WhitenedWindow {
+ public:
+  /// Whitens the window's own positions too, so that its disagreement looks along every axis.
+  WhitenedWindow(Window& window, const Triangular& factor)
+      : centre_(window.positions.cols()), chain_means_(window.chains(), window.positions.cols()) {
+    for (Index j = 0; j < centre_.size(); ++j) {
+      auto column = window.positions.col(j).array();
+      const double origin = column[0];
+      centre_[j] = origin + (column - origin).mean();
+      column -= centre_[j];
+    }
+    factor.solve_rows(window.positions);
+    residuals_ = window.positions;
+    for (Index j = 0; j < centre_.size(); ++j) {
+      for (Index c = 0; c < window.chains(); ++c) {
+        auto chain = residuals_.col(j).segment(c * window.length(), window.length()).array();
+        chain_means_(c, j) = chain.mean();
+        chain -= chain_means_(c, j);
+      }
+    }
+  }
+
+  /// How the factor should change. Only spread within chains counts, because that between them is
+  /// no guide to a step while they are far apart.
+  [[nodiscard]] std::optional<Triangular> factor_update() const { return shrunk_factor(residuals_); }
+
+  /// The logarithm of the volume that a chain roamed, up to a constant.
+  [[nodiscard]] double log_volume(Index chain) const {
+    const Index length = residuals_.rows() / chain_means_.rows();
+    double sum = 0;
+    for (Index j = 0; j < residuals_.cols(); ++j) {
+      sum += std::log(residuals_.col(j).segment(chain * length, length).squaredNorm()) / 2;
+    }
+    return sum;
+  }
+
+  /// A Student-t that covers all chains, given the `update` and the `factor` that it led to.
+  /// It uses up the window's positions.
+  [[nodiscard]] std::optional<StudentJump> fit_jump(Window& window, const Triangular& update,
+                                                    const Triangular& factor,
+                                                    bool chains_are_apart) const {
+    Eigen::MatrixXd means = chain_means_;
+    update.solve_rows(means);
+    const std::optional<Triangular> widening = widening_by(means, chains_are_apart);
+    if (!widening) return std::nullopt;
+    (update * *widening).solve_rows(window.positions);
+
+    Eigen::ArrayXd distances = Eigen::ArrayXd::Zero(window.positions.rows());
+    for (Index j = 0; j < centre_.size(); ++j) distances += window.positions.col(j).array().square();
+    const auto d = static_cast<double>(centre_.size());
+    const int degrees = degrees_for(distances, d);
+    // Matches the median distance, which heavy tails don't upset, and adds a margin.
+    double* const median = distances.data() + distances.size() / 2;
+    std::nth_element(distances.data(), median, distances.data() + distances.size());
+    const double variance = 1.1 * *median * (1 - 2.0 / 3 / degrees) / (d - 2.0 / 3);
+    if (!(variance > 0 && variance < infinity)) return std::nullopt;
+    return StudentJump(centre_, (factor * *widening).scaled(std::sqrt(variance)), degrees);
+  }
+
+ private:
+  static std::optional<Triangular> widening_by(const Eigen::MatrixXd& means, bool chains_are_apart) {
+    const bool dense = chains_are_apart && means.cols() <= max_dense_dimension;
+    Eigen::MatrixXd between = mean_products(means, dense);
+    if (!dense) {
+      return Triangular::from_diagonal(between.unaryExpr([](double v) { return std::sqrt(1 + v); }));
+    }
+    between.diagonal().array() += 1;
+    const auto lower = cholesky(between);
+    return lower ? std::optional(Triangular::from_lower(*lower)) : std::nullopt;
+  }
+
+  /// Somewhat heavier tails than the kurtosis of the squared distances asks for.
+  static int degrees_for(const Eigen::ArrayXd& distances, double d) {
+    const double kurtosis = distances.square().mean() / square(distances.mean()) * d / (d + 2);
+    const double matching = kurtosis > 1 ? 4 + 2 / (kurtosis - 1) : infinity;
+    return 2 * static_cast<int>(std::clamp(matching / 3, 2.0, std::clamp(d, 4.0, 64.0)));
+  }
+
+  Eigen::VectorXd centre_;
+  Eigen::MatrixXd chain_means_;  // chains x coordinates
+  Eigen::MatrixXd residuals_;
+};
+
+}  // namespace hastings::detail

@@ -1,0 +1,183 @@
+// Tunes a random walk, and a jump beside it, over windows that pool all chains.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "hastings/adaptation/budget.hpp"
+#include "hastings/adaptation/scout.hpp"
+#include "hastings/adaptation/shape.hpp"
+#include "hastings/adaptation/window.hpp"
+#include "hastings/kernels/metropolis.hpp"
+
+namespace hastings::detail {
+
+/// What has been learned so far. It is plain data, and is changed only between windows.
+class Tuning {
+ public:
+  /// The rows of `tallies`.
+  enum Tally : Index { scale, walks_accepted, jumps, jumps_accepted, tally_count };
+
+  Tuning(Eigen::VectorXd sds, Index chains, bool with_jumps)
+      : factor(Triangular::from_diagonal(std::move(sds))),
+        tallies(Eigen::MatrixXd::Zero(tally_count, chains)),
+        d_(static_cast<double>(factor.size())),
+        scale_(2.38 / std::sqrt(d_)),
+        with_jumps_(with_jumps) {}
+
+  /// A square root of the covariance within chains.
+  Triangular factor;
+  std::optional<StudentJump> jump;
+  /// What each chain reports from a window.
+  Eigen::MatrixXd tallies;
+
+  [[nodiscard]] double walk_scale() const { return scale_; }
+  [[nodiscard]] double target_acceptance() const { return 0.234 + 0.21 / d_; }
+  [[nodiscard]] double jump_share() const { return jump ? jump_share_ : 0; }
+
+  /// Jumps that don't pay yet are still tried, since the next fit may be better.
+  [[nodiscard]] double trial_jump_share() const { return jump ? (std::max)(jump_share_, 0.1) : 0; }
+
+  /// The effective sample size that estimates a covariance well enough for jumps.
+  [[nodiscard]] double wanted_ess() const {
+    return 300 + (factor.size() <= max_dense_dimension ? 20 * d_ : 0);
+  }
+
+  struct Progress {
+    Disagreement disagreement;
+    /// Whether chains are still travelling, or the shape is still changing by large factors.
+    bool is_searching = false;
+  };
+
+  Progress learn(Window& window, const WhitenedWindow& whitened, Index steps) {
+    Progress progress{window.disagreement()};
+    Eigen::VectorXd scales = tallies.row(scale);
+    std::nth_element(scales.data(), scales.data() + scales.size() / 2, scales.data() + scales.size());
+    scale_ = scales[scales.size() / 2];
+    if (jump) weigh_jumps(steps);
+
+    const std::optional<Triangular> update = whitened.factor_update();
+    if (!update) return progress;
+    Triangular next = factor * *update;
+    if (!next.is_within(largest_scale)) return progress;
+    factor = std::move(next);
+    progress.is_searching = update->diagonal().maxCoeff() > 3 * update->diagonal().minCoeff();
+    // If the new shape is right, this scale is accepted as often as the old one was.
+    scale_ *= std::sqrt(update->inverse().squared_norm() / d_);
+    if (with_jumps_) {
+      jump = whitened.fit_jump(window, *update, factor, progress.disagreement.worst > 0.5);
+    }
+    return progress;
+  }
+
+ private:
+  /// Compares the mean squared distance that each kind of step moves a chain.
+  void weigh_jumps(Index steps) {
+    const double tried = tallies.row(jumps).sum();
+    const double walks = static_cast<double>(steps * tallies.cols()) - tried;
+    const double by_jump = 2 * tallies.row(jumps_accepted).sum() / (tried + 1);
+    const double by_walk = (tallies.row(walks_accepted).sum() + 1) / (walks + 1) * scale_ * scale_ *
+                           d_ / (d_ + 2.4);  // the shorter steps are the ones accepted
+    const double gain = by_jump / by_walk;
+    jump_share_ = gain > 0.3 ? (std::min)(WalkAndJump::max_jump_share, 1 / (1 + 1 / (gain * gain))) : 0;
+  }
+
+  double d_;
+  double scale_;
+  double jump_share_ = 0.5;
+  bool with_jumps_;
+};
+
+template <RealType Real>
+struct ScaledWalk {
+  static constexpr bool symmetric = true;
+
+  const Triangular* factor;
+  Real scale;
+
+  template <int Size>
+  void propose(const Vector<Real, Size>& from, Vector<Real, Size>& to, Stream<Real>& stream) const {
+    factor->affine(from, scale, stream.template normals<Size>(from.size()), to);
+  }
+};
+
+/// One window. Each chain steers a step size of its own, since they may stand on different ground.
+template <class Chains>
+void run_tuning_window(Chains& chains, Tuning& tuning, Window& window, Index steps) {
+  const double gain = std::clamp(20 / static_cast<double>(steps), 1e-3, 0.5);
+  const double growth = std::exp(gain * (1 - tuning.target_acceptance()));
+  const double shrinkage = std::exp(-gain * tuning.target_acceptance());
+  const double jump_share = tuning.trial_jump_share();
+
+  chains.for_each_group([&]<class Group>(Group& group) {
+    using Real = typename Group::Real;
+    MetropolisState<typename Group::Point> state{group.point, group.point};
+    ScaledWalk<Real> walk{&tuning.factor, tuning.walk_scale()};
+    Vector<Real> tallies = Vector<Real>::Zero(Tuning::tally_count);
+    window.record(chains, group, state.current, [&] {
+      if (group.stream.common_uniform() < jump_share) {
+        const auto step = metropolis_step(*tuning.jump, group.scorer, state, group.stream);
+        tallies[Tuning::jumps] += 1;
+        tallies[Tuning::jumps_accepted] += select(step.accepted, 1.0, 0.0);
+      } else {
+        const auto step = metropolis_step(walk, group.scorer, state, group.stream);
+        tallies[Tuning::walks_accepted] += select(step.accepted, 1.0, 0.0);
+        const Real next = walk.scale * select(step.accepted, growth, shrinkage);
+        walk.scale = select(next < 1e6 && next > 1e-12, next, walk.scale);
+      }
+    });
+    tallies[Tuning::scale] = walk.scale;
+    group.store(tallies, tuning.tallies);
+  });
+}
+
+/// For each chain, the one that it should restart from: itself, unless it is caught where there is
+/// no mass to speak of. Chains in modes that matter stay apart, for R-hat to see.
+inline std::vector<Index> rescue_plan(const Window& window, const WhitenedWindow& whitened) {
+  Eigen::VectorXd heights(window.chains());
+  for (Index c = 0; c < window.chains(); ++c) {
+    heights[c] = window.log_densities.segment(c * window.length(), window.length()).maxCoeff();
+  }
+  Index best = 0;
+  const double top = heights.maxCoeff(&best);
+  const double margin = 25 + 3 * static_cast<double>(window.positions.cols());
+  std::vector<Index> sources;
+  for (Index c = 0; c < window.chains(); ++c) {
+    const double deficit = top - heights[c];
+    const bool is_lost =
+        deficit > margin && deficit - (whitened.log_volume(c) - whitened.log_volume(best)) > margin;
+    sources.push_back(is_lost ? best : c);
+  }
+  return sources;
+}
+
+/// Runs windows until the chains agree and have shown the shape well, or the budget is spent.
+template <class Chains>
+Tuning tune(Chains& chains, WarmupBudget& budget, bool with_jumps) {
+  Tuning tuning(Scout<Chains>(chains).run(budget), chains.size(), with_jumps);
+  const Index dimension = chains.dimension();
+  Index wanted = (40 + 12 * dimension) * few_chains_factor(chains.size());
+  for (int windows = 1; budget.left() > 0; ++windows) {
+    const Index steps = budget.take_window(wanted);
+    Window window(dimension, chains.size(), steps, static_cast<Index>(3 * tuning.wanted_ess()));
+    run_tuning_window(chains, tuning, window, steps);
+    if (!window.is_long_enough()) continue;
+
+    const WhitenedWindow whitened(window, tuning.factor);
+    const auto [disagreement, is_searching] = tuning.learn(window, whitened, steps);
+    const double ess = static_cast<double>(window.segments()) / disagreement.typical;
+#ifdef HS_TRACE
+    std::printf("window %ld worst %.3g typ %.3g ess %.0f search %d scale %.3g share %.2f diag %d lp %.6g\n", steps, disagreement.worst, disagreement.typical, ess, is_searching, tuning.walk_scale(), tuning.jump_share(), tuning.factor.is_diagonal(), window.log_densities.mean());
+#endif
+    const bool is_done = windows > 1 && disagreement.is_settled() && ess >= tuning.wanted_ess();
+    if (budget.left() == 0 || (is_done && !budget.is_given())) break;
+    chains.restart_from(rescue_plan(window, whitened));
+    wanted += is_searching ? wanted / 8 : wanted;
+  }
+  return tuning;
+}
+
+}  // namespace hastings::detail

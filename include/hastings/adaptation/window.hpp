@@ -1,0 +1,93 @@
+// A stretch of warm-up: evenly spaced positions of every chain, and how well the chains agree.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "hastings/math/vector.hpp"
+
+namespace hastings::detail {
+
+/// The variance between segments of chains over that within them, for the worst coordinate and the
+/// typical one. Once chains mix, it is one over a segment's effective sample size.
+struct Disagreement {
+  double worst = infinity;
+  double typical = infinity;
+
+  [[nodiscard]] bool is_settled() const { return worst < 0.15; }
+};
+
+class Window {
+ public:
+  /// Keeps about `wanted_rows` positions over all chains, and at least 64 of each.
+  Window(Index dimension, Index chains, Index steps, Index wanted_rows)
+      : chains_(chains), steps_(steps), segments_per_chain_((std::max)(Index{2}, 32 / chains)) {
+    const Index spacing = (std::max)(Index{1}, steps / (std::max)(Index{64}, wanted_rows / chains));
+    length_ = steps / spacing / segments_per_chain_ * segments_per_chain_;
+    positions.resize(length_ * chains, dimension);
+    log_densities.resize(length_ * chains);
+  }
+
+  /// One row for each kept position, chain after chain.
+  Eigen::MatrixXd positions;
+  Eigen::VectorXd log_densities;
+
+  [[nodiscard]] Index chains() const { return chains_; }
+  [[nodiscard]] Index length() const { return length_; }
+  [[nodiscard]] Index segments() const { return chains_ * segments_per_chain_; }
+  [[nodiscard]] bool is_long_enough() const { return length_ >= 4 * segments_per_chain_; }
+
+  /// Takes a group of chains through the window. `step()` moves `current`.
+  template <class Chains, class Group, class Transition>
+  void record(const Chains& chains, Group& group, const typename Group::Point& current,
+              const Transition& step) {
+    const Index spacing = steps_ / (std::max)(length_, Index{1});
+    // Steps that fill no whole spacing come first, and the rest end on a kept position.
+    Index until_kept = steps_ - (length_ - 1) * spacing;
+    for (Index t = 0, kept = 0; t < steps_ && !chains.is_cancelled(); ++t) {
+      step();
+      if (--until_kept > 0) continue;
+      for (int i = 0; i < group.chains; ++i) {
+        const Index row = (group.first_chain + i) * length_ + kept;
+        for (Index j = 0; j < positions.cols(); ++j) positions(row, j) = lane(current.position[j], i);
+        log_densities[row] = lane(current.log_density, i);
+      }
+      ++kept;
+      until_kept = spacing;
+    }
+    group.point = current;
+  }
+
+  [[nodiscard]] Disagreement disagreement() const {
+    if (!is_long_enough()) return {};
+    Disagreement result{0, 0};
+    for (Index j = 0; j < positions.cols(); ++j) {
+      const double ratio = variance_ratio(positions.col(j).data());
+      result.worst = (std::max)(result.worst, std::isnan(ratio) ? infinity : ratio);
+      result.typical += ratio / static_cast<double>(positions.cols());
+    }
+    // A flat density gives NaN, which says nothing against the chains.
+    result.worst = std::fmax(result.worst, variance_ratio(log_densities.data()));
+    return result;
+  }
+
+ private:
+  [[nodiscard]] double variance_ratio(const double* values) const {
+    const Index size = length_ / segments_per_chain_;
+    Eigen::ArrayXd means(segments());
+    double within = 0;
+    for (Index s = 0; s < segments(); ++s) {
+      const auto segment = Eigen::ArrayXd::Map(values + s * size, size) - values[0];
+      means[s] = segment.mean();
+      within += (segment - means[s]).square().mean();
+    }
+    return (means - means.mean()).square().sum() / within;
+  }
+
+  Index chains_;
+  Index steps_;
+  Index segments_per_chain_;
+  Index length_ = 0;
+};
+
+}  // namespace hastings::detail

@@ -1,0 +1,9 @@
+// Everything: sampling, the maths for targets, and diagnostics.
+#pragma once
+
+#include "hastings/diagnostics/convergence.hpp"
+#include "hastings/math/densities.hpp"
+#include "hastings/math/elementary.hpp"
+#include "hastings/math/glm.hpp"
+#include "hastings/math/normal_quantile.hpp"
+#include "hastings/sample.hpp"

@@ -1,0 +1,130 @@
+// Random streams: the variates of one chain, or of one chain in each lane.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "hastings/math/noise.hpp"
+#include "hastings/math/vector.hpp"
+#include "hastings/math/xoshiro.hpp"
+
+namespace hastings {
+namespace detail {
+
+/// Variates of one law, made a block at a time.
+///
+/// Every chain takes turns among sixteen generators of its own. A lone chain steps its sixteen at
+/// once, and a group of chains steps the first of each, then the second of each, and so on. So both
+/// run at full width, and a chain gets the same variates alone as in any lane.
+template <RealType Real, class Law>
+class NoiseBuffer {
+ public:
+  NoiseBuffer(std::uint64_t seed, int law_number, Index first_chain, Index chains) {
+    for (int i = 0; i < width * lane_count; ++i) {
+      const auto chain =
+          static_cast<std::uint64_t>(first_chain + (std::min)(Index{i % width}, chains - 1));
+      const auto number = 64 * chain + static_cast<std::uint64_t>(16 * law_number + i / width);
+      generators_[static_cast<std::size_t>(i / lane_count)].set_state(
+          i % lane_count, Xoshiro::state_for(seed, number));
+    }
+  }
+
+  /// Makes room for `take(count)`.
+  void reserve(Index count) {
+    if (values_.size() >= count + block_size) return;
+    Vector<Real> larger(count + block_size);
+    std::copy_n(values_.data(), end_, larger.data());
+    values_.swap(larger);
+  }
+
+  /// The next `count` variates, valid until the next call.
+  HASTINGS_INLINE const Real* take(Index count) {
+    if (end_ - next_ < count) [[unlikely]] {
+      refill(count);
+    }
+    next_ += count;
+    return values_.data() + (next_ - count);
+  }
+
+ private:
+  static constexpr int width = width_of<Real>;
+  static constexpr Index round_size = 2 * Index{lane_count};
+  static constexpr Index rounds = width == 1 ? 8 : 1;
+  static constexpr Index block_size = rounds * round_size;
+
+  [[gnu::noinline]] void refill(Index count) {
+    reserve(count);
+    end_ -= next_;
+    std::memmove(static_cast<void*>(values_.data()), values_.data() + next_,
+                 static_cast<std::size_t>(end_) * sizeof(Real));
+    next_ = 0;
+    for (; end_ < count; end_ += block_size) fill(reinterpret_cast<double*>(values_.data() + end_));
+  }
+
+  HASTINGS_INLINE void fill(double* out) {
+    for (Xoshiro& stored : generators_) {
+      Xoshiro generator = stored;
+      for (Index round = 0; round < rounds; ++round) {
+        const NoisePair pair = Law::draw(generator);
+        pair.first.store(out + round * round_size * width);
+        pair.second.store(out + (round * round_size + lane_count) * width);
+      }
+      stored = generator;
+      out += lane_count;
+    }
+  }
+
+  std::array<Xoshiro, width> generators_;
+  Vector<Real> values_;
+  Index next_ = 0;
+  Index end_ = 0;
+};
+
+}  // namespace detail
+
+/// The random numbers of one chain (`Real` is `double`) or of sixteen (`Real` is `Lanes`).
+/// They depend only on the seed and the chain's number.
+template <RealType Real>
+class Stream {
+ public:
+  /// Lanes beyond `chains` repeat the last chain. Up to `dimension` normals can be taken at once
+  /// without allocating.
+  explicit Stream(std::uint64_t seed, Index first_chain = 0, Index chains = width_of<Real>,
+                  Index dimension = 1)
+      : normals_(seed, 0, first_chain, chains),
+        exponentials_(seed, 1, first_chain, chains),
+        uniforms_(seed, 2, first_chain, chains),
+        common_key_(detail::split_mix(seed, 2)) {
+    normals_.reserve(dimension);
+    exponentials_.reserve(1);
+    uniforms_.reserve(1);
+  }
+
+  HASTINGS_INLINE Real normal() { return *normals_.take(1); }
+  HASTINGS_INLINE Real exponential() { return *exponentials_.take(1); }
+
+  /// Uniform, and never 0 or 1.
+  HASTINGS_INLINE Real uniform() { return *uniforms_.take(1); }
+
+  /// `count` standard normals: a view that is valid until more normals are taken.
+  template <int Size = Eigen::Dynamic>
+  HASTINGS_INLINE Eigen::Map<const Vector<Real, Size>> normals(Index count) {
+    return {normals_.take(count), count};
+  }
+
+  /// A uniform that is the same for all chains, for choices that lanes have to make together.
+  HASTINGS_INLINE double common_uniform() {
+    const auto top = static_cast<std::int64_t>(detail::split_mix(common_key_, ++common_count_) >> 12);
+    return (static_cast<double>(top) + 0.5) * 0x1p-52;
+  }
+
+ private:
+  detail::NoiseBuffer<Real, detail::NormalLaw> normals_;
+  detail::NoiseBuffer<Real, detail::ExponentialLaw> exponentials_;
+  detail::NoiseBuffer<Real, detail::UniformLaw> uniforms_;
+  std::uint64_t common_key_;
+  std::uint64_t common_count_ = 0;
+};
+
+}  // namespace hastings

@@ -1,0 +1,104 @@
+// Calls a user's target for one chain or for lanes, with the argument that it was written for.
+#pragma once
+
+#include <functional>
+#include <type_traits>
+
+#include "hastings/math/message.hpp"
+#include "hastings/model/target.hpp"
+
+namespace hastings::detail {
+
+template <class Result, class Argument>
+std::remove_cvref_t<Argument> argument_of(const std::function<Result(Argument)>&);
+
+template <class Function>
+using DeclaredArgument = decltype(argument_of(std::function{std::declval<Function&>()}));
+
+/// The vector to hand a plain callable: the one that it declares, since converting would allocate.
+template <class Function, class PointShape>
+struct PlainArgument {
+  using Type = Vector<double, PointShape::size>;
+};
+
+template <class Function, class PointShape>
+requires(!PointShape::is_scalar) &&
+    std::same_as<DeclaredArgument<Function>,
+                 typename DeclaredArgument<Function>::PlainObject> struct PlainArgument<Function, PointShape> {
+  using Type = DeclaredArgument<Function>;
+};
+
+/// Evaluates one callable for the chains in `Real`. Where `wanted` is false the result is arbitrary,
+/// and the callable is spared the point if it can be.
+template <class Function, RealType Real, class PointShape>
+class Caller {
+  using Natural = Vector<Real, PointShape::size>;
+  using Plain = typename PlainArgument<std::remove_const_t<Function>, PointShape>::Type;
+  static constexpr bool is_direct =
+      is_vectorised<std::remove_const_t<Function>> || std::same_as<Plain, Natural>;
+
+ public:
+  Caller(Function& function, Index size) : function_(&function) {
+    if constexpr (!is_direct) {
+      if (Plain::SizeAtCompileTime != Eigen::Dynamic && Plain::SizeAtCompileTime != size) {
+        fail("the target takes ", int{Plain::SizeAtCompileTime}, " values, but the start has ", size);
+      }
+      one_point_.setZero(size);
+    }
+  }
+
+  HASTINGS_INLINE Real operator()(const Natural& x, const MaskOf<Real>& wanted) {
+    if constexpr (is_direct) {
+      if (!any(wanted)) return -infinity;
+      return call<Real>(x);
+    } else {
+      return lane_by_lane(x, bits(wanted));
+    }
+  }
+
+ private:
+  template <RealType Result, class Values>
+  HASTINGS_INLINE Result call(const Values& x) {
+    if constexpr (PointShape::is_scalar) {
+      return (*function_)(x[0]);
+    } else {
+      return (*function_)(x);
+    }
+  }
+
+  Real lane_by_lane(const Natural& x, unsigned wanted) {
+    Real result = -infinity;
+    for (int i = 0; i < width_of<Real>; ++i) {
+      if (((wanted >> i) & 1U) == 0) continue;
+      for (Index j = 0; j < x.size(); ++j) one_point_[j] = lane(x[j], i);
+      lane(result, i) = call<double>(one_point_);
+    }
+    return result;
+  }
+
+  struct Unused {};
+
+  Function* function_;
+  [[no_unique_address]] std::conditional_t<is_direct, Unused, Plain> one_point_;
+};
+
+template <class T, RealType Real, class PointShape>
+requires is_posterior<std::remove_const_t<T>>
+class Caller<T, Real, PointShape> {
+ public:
+  Caller(T& posterior, Index size)
+      : prior_(posterior.log_prior, size), likelihood_(posterior.likelihood, size) {}
+
+  HASTINGS_INLINE Real operator()(const Vector<Real, PointShape::size>& x,
+                                  const MaskOf<Real>& wanted) {
+    const Real log_prior = prior_(x, wanted);
+    const MaskOf<Real> possible = wanted && log_prior > -infinity && log_prior < infinity;
+    return log_prior + select(possible, likelihood_(x, possible), 0.0);
+  }
+
+ private:
+  Caller<decltype(T::log_prior), Real, PointShape> prior_;
+  Caller<decltype(T::likelihood), Real, PointShape> likelihood_;
+};
+
+}  // namespace hastings::detail

@@ -1,0 +1,136 @@
+// The chains of a run: grouped into lanes, seeded, started, and shared among threads.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <type_traits>
+#include <vector>
+
+#include "hastings/math/stream.hpp"
+#include "hastings/model/scorer.hpp"
+#include "hastings/run/plan.hpp"
+#include "hastings/run/threads.hpp"
+
+namespace hastings::detail {
+
+/// One chain, or up to sixteen in lanes. Spare lanes repeat the last chain.
+template <class Scorer>
+struct alignas(128) ChainGroup {
+  using Real = typename Scorer::Real;
+  using Point = typename Scorer::Point;
+
+  Index number;
+  Index first_chain;
+  int chains;
+  Scorer scorer;
+  Stream<Real> stream;
+  Point point;
+
+  /// This group's columns of a matrix that has one for each chain.
+  [[nodiscard]] Vector<Real> load(const Eigen::MatrixXd& all) const {
+    Vector<Real> mine(all.rows());
+    for (int i = 0; i < width_of<Real>; ++i) {
+      const Index chain = first_chain + (std::min)(i, chains - 1);
+      for (Index j = 0; j < all.rows(); ++j) lane(mine[j], i) = all(j, chain);
+    }
+    return mine;
+  }
+
+  template <class Values>
+  void store(const Values& mine, Eigen::MatrixXd& all) const {
+    for (int i = 0; i < chains; ++i) {
+      for (Index j = 0; j < all.rows(); ++j) all(j, first_chain + i) = lane(mine[j], i);
+    }
+  }
+};
+
+/// The grouping depends only on the number of chains, so results never depend on threads.
+template <class UserTarget, class PointShape, bool OnLanes>
+class Chains {
+ public:
+  using SingleGroup = ChainGroup<Scorer<UserTarget, double, PointShape>>;
+  using LaneGroup =
+      std::conditional_t<OnLanes, ChainGroup<Scorer<UserTarget, Lanes, PointShape>>, SingleGroup>;
+
+  Chains(UserTarget& target, const Parameters& parameters, const Plan& plan)
+      : size_(plan.chains), dimension_(parameters.free_size()), threads_(plan.threads) {
+    const Eigen::VectorXd start = parameters.unconstrain(parameters.start());
+    check_start(Scorer<UserTarget, double, PointShape>(target, parameters), start, parameters);
+
+    Index first = 0;
+    const auto add = [&]<class Group>(std::vector<std::unique_ptr<Group>>& groups) {
+      const Index chains = (std::min)(Index{width_of<typename Group::Real>}, size_ - first);
+      decltype(Group::scorer) scorer(target, parameters, chains);
+      auto point = scorer.point_at(start);
+      groups.emplace_back(new Group{group_count(), first, static_cast<int>(chains), scorer,
+                                    Stream<typename Group::Real>(plan.seed, first, chains, dimension_),
+                                    point});
+      first += chains;
+    };
+    if constexpr (OnLanes) {
+      while (size_ - first >= min_chains_on_lanes) add(lane_groups_);
+    }
+    while (first < size_) add(single_groups_);
+    for_each_group([](auto& group) { group.scorer.score(group.point); });
+  }
+
+  [[nodiscard]] Index size() const { return size_; }
+  [[nodiscard]] Index dimension() const { return dimension_; }
+  [[nodiscard]] Index group_count() const { return std::ssize(lane_groups_) + std::ssize(single_groups_); }
+  [[nodiscard]] bool is_cancelled() const { return threads_.is_cancelled(); }
+
+  /// Calls `task(group)` for every group, on several threads if the run has them.
+  template <class Task>
+  void for_each_group(const Task& task) {
+    threads_.for_each(group_count(), [&](Index number) {
+      const auto i = static_cast<std::size_t>(number);
+      if constexpr (OnLanes) {
+        if (i < lane_groups_.size()) return task(*lane_groups_[i]);
+      }
+      task(*single_groups_[i - lane_groups_.size()]);
+    });
+  }
+
+  /// The same, in order and on the caller's thread.
+  template <class Task>
+  void for_each_group_in_order(const Task& task) {
+    for (auto& group : lane_groups_) task(*group);
+    for (auto& group : single_groups_) task(*group);
+  }
+
+  /// Moves each chain to where chain `sources[chain]` stands.
+  void restart_from(const std::vector<Index>& sources) {
+    Eigen::MatrixXd positions(dimension_, size_);
+    for_each_group_in_order([&](auto& group) { group.store(group.point.position, positions); });
+    Eigen::MatrixXd moved(dimension_, size_);
+    for (Index c = 0; c < size_; ++c) moved.col(c) = positions.col(sources[static_cast<std::size_t>(c)]);
+    if (moved == positions) return;
+    for_each_group_in_order([&](auto& group) {
+      group.point.position = group.load(moved);
+      group.scorer.score(group.point);
+    });
+  }
+
+ private:
+  // Fewer chains than this run faster one by one than in lanes that are mostly spare.
+  static constexpr Index min_chains_on_lanes = 4;
+
+  template <class S>
+  static void check_start(S scorer, const Eigen::VectorXd& start, const Parameters& parameters) {
+    auto point = scorer.point_at(start);
+    scorer.score(point);
+    if (std::isfinite(point.log_density)) return;
+    fail<std::domain_error>("the log density is ", std::isnan(point.log_density) ? "NaN" : "-inf",
+                            " at the start, ", parameters.describe(parameters.start()),
+                            ". Start inside the support, where it is finite");
+  }
+
+  Index size_;
+  Index dimension_;
+  Threads threads_;
+  std::vector<std::unique_ptr<LaneGroup>> lane_groups_;
+  std::vector<std::unique_ptr<SingleGroup>> single_groups_;
+};
+
+}  // namespace hastings::detail

@@ -1,0 +1,148 @@
+// The parameters and derived quantities of a run, with their diagnostics computed on demand.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "hastings/diagnostics/convergence.hpp"
+#include "hastings/model/parameters.hpp"
+#include "hastings/run/derived.hpp"
+#include "hastings/run/draw_store.hpp"
+
+namespace hastings::detail {
+
+/// Whether a value is about to leave the range of a double, or to round onto its bound. An improper
+/// posterior piles up against these walls, where it would pass for a proper one.
+inline bool is_at_limit(double x, const Constraint& constraint) {
+  const double gap = (std::min)(x - constraint.lower, constraint.upper - x);
+  const bool is_bounded = constraint.kind == Constraint::Kind::bounds;
+  return std::abs(x) > 1e120 || (gap < 1e-300 && x < 0.5) || (is_bounded && gap < 1e-15 * std::abs(x));
+}
+
+/// Quantities count from 0: the parameters, and then the derived ones.
+class Quantities {
+ public:
+  Quantities(const Parameters& parameters, std::shared_ptr<const DrawStore> store)
+      : store_(std::move(store)) {
+    for (const Parameter& parameter : parameters) {
+      for (Index i = 0; i < parameter.size(); ++i) {
+        entries_.push_back({parameter.name_of(i), parameter.constraint()});
+      }
+    }
+  }
+
+  [[nodiscard]] const DrawStore& store() const { return *store_; }
+  [[nodiscard]] Index size() const { return std::ssize(entries_); }
+  [[nodiscard]] const std::string& name(Index j) const { return entry(j).name; }
+
+  [[nodiscard]] std::optional<Index> find(std::string_view wanted) const {
+    for (Index j = 0; j < size(); ++j) {
+      if (name(j) == wanted) return j;
+    }
+    return std::nullopt;
+  }
+
+  /// Computes it at once, so that nothing is called after what it refers to has gone.
+  void derive(const Derived& derived) {
+    std::vector<Eigen::MatrixXd> columns;
+    Eigen::VectorXd result;
+    store_->for_each_draw([&](Index chain, Index t, const Eigen::VectorXd* values) {
+      if (values != nullptr) derived.evaluate(*values, result);
+      if (chain == 0 && t == 0) {
+        columns.assign(static_cast<std::size_t>(result.size()),
+                       Eigen::MatrixXd(store_->draws(), store_->chains()));
+      }
+      if (result.size() != std::ssize(columns)) {
+        fail(derived.name(), " has ", columns.size(), " elements at one draw and ", result.size(), " at another");
+      }
+      Index i = 0;
+      for (Eigen::MatrixXd& column : columns) {
+        column(t, chain) = values != nullptr ? result[i++] : column(t - 1, chain);
+      }
+    });
+    for (Index i = 0; i < result.size(); ++i) {
+      if (find(derived.name_of(i))) fail("two quantities are named ", derived.name_of(i));
+    }
+    Index i = 0;
+    for (Eigen::MatrixXd& column : columns) {
+      entries_.push_back({derived.name_of(i++), {}, std::make_shared<Eigen::MatrixXd>(std::move(column))});
+    }
+  }
+
+  /// Makes `out` the iterations x chains matrix of quantity `j`.
+  void chains(Index j, Eigen::MatrixXd& out) const {
+    if (entry(j).derived) {
+      out = *entry(j).derived;
+      return;
+    }
+    if (out.rows() != store_->draws()) out = fresh_matrix(store_->draws(), store_->chains());
+    store_->expand(j, 1, out.data());
+  }
+
+  /// Buffers that diagnosing one quantity after another can share.
+  struct Scratch {
+    StatisticsWorkspace workspace;
+    Eigen::MatrixXd chains;
+  };
+
+  const SummaryRow& row(Index j, Scratch& scratch) {
+    Entry& known = entries_[static_cast<std::size_t>(j)];
+    if (known.row) return *known.row;
+    chains(j, scratch.chains);
+    const auto draws = scratch.chains.array();
+    if (!known.derived && (is_at_limit(draws.minCoeff(), known.constraint) ||
+                           is_at_limit(draws.maxCoeff(), known.constraint))) {
+      const auto at_limit = [&](double x) { return is_at_limit(x, known.constraint); };
+      known.is_at_limit = draws.unaryExpr(at_limit).count() > draws.size() / 1000;
+    }
+    return known.row.emplace(SummaryRow{scratch.workspace(scratch.chains), known.name, known.derived != nullptr});
+  }
+
+  bool has_converged(Index j, double min_ess, Scratch& scratch) {
+    return meets_stopping_rule(row(j, scratch), min_ess) && !entry(j).is_at_limit;
+  }
+
+  Summary summary() {
+    Scratch scratch;
+    std::vector<SummaryRow> rows;
+    for (Index j = 0; j < size(); ++j) rows.push_back(row(j, scratch));
+    return Summary(std::move(rows));
+  }
+
+  /// Why the draws have not converged. Empty if they have.
+  std::vector<std::string> complaints(double min_ess) {
+    std::vector<std::string> sentences = hastings::complaints(summary(), min_ess);
+    std::vector<std::string> names;
+    for (const Entry& known : entries_) {
+      if (known.is_at_limit) names.push_back(known.name);
+    }
+    if (!names.empty()) {
+      sentences.push_back("The draws of " + list_text(names, 3) +
+                          " reach the limits of a double: the posterior is improper, or needs "
+                          "another scale.");
+    }
+    return sentences;
+  }
+
+ private:
+  struct Entry {
+    std::string name;
+    Constraint constraint;
+    std::shared_ptr<const Eigen::MatrixXd> derived = {};
+    std::optional<SummaryRow> row = {};
+    bool is_at_limit = false;
+  };
+
+  [[nodiscard]] const Entry& entry(Index j) const { return entries_[static_cast<std::size_t>(j)]; }
+
+  std::shared_ptr<const DrawStore> store_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace hastings::detail

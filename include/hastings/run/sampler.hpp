@@ -1,0 +1,98 @@
+// The sampling loop: steps every chain with a frozen kernel, and logs where they go.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "hastings/kernels/kernel.hpp"
+#include "hastings/run/chains.hpp"
+#include "hastings/run/draw_store.hpp"
+
+namespace hastings::detail {
+
+/// What the runner needs of the chains. All that depends on the target's type is behind it.
+class Sampler {
+ public:
+  virtual ~Sampler() = default;
+
+  /// A block with a log for each group of chains.
+  virtual DrawBlock empty_block() = 0;
+
+  /// Fills the block, with `thin` steps to each draw. A column after the parameters gets the log
+  /// density. Returns how many steps were accepted.
+  virtual std::int64_t fill(DrawBlock& block, Index thin) = 0;
+
+  virtual NanTally nans() = 0;
+};
+
+template <class K, class Chains>
+class KernelSampler final : public Sampler {
+ public:
+  KernelSampler(K kernel, Chains& chains)
+      : kernel_(std::move(kernel)), chains_(chains), states_(static_cast<std::size_t>(chains.group_count())) {
+    // Each state is made on a thread that will use it, away from the others' cache lines.
+    chains_.for_each_group([&]<class Group>(Group& group) {
+      group.scorer.forget_nans();  // warm-up's wild probes say nothing about the draws
+      states_[static_cast<std::size_t>(group.number)] =
+          std::make_shared<State<Group>>(kernel_.init(group.scorer, group.point));
+    });
+  }
+
+  DrawBlock empty_block() override {
+    std::vector<MoveLog> logs;
+    chains_.for_each_group_in_order([&](auto& group) { logs.emplace_back(group.first_chain, group.chains); });
+    return DrawBlock(std::move(logs));
+  }
+
+  std::int64_t fill(DrawBlock& block, Index thin) override {
+    std::atomic<std::int64_t> accepted = 0;
+    chains_.for_each_group([&](auto& group) { accepted += run(group, block, thin); });
+    return accepted;
+  }
+
+  NanTally nans() override {
+    NanTally total;
+    chains_.for_each_group_in_order([&](auto& group) {
+      if (total.count == 0) total.first = group.scorer.nans().first;
+      total.count += group.scorer.nans().count;
+    });
+    return total;
+  }
+
+ private:
+  template <class Group>
+  using State = StateOf<K, decltype(Group::scorer)>;
+
+  template <class Group>
+  [[gnu::flatten, gnu::noinline]] std::int64_t run(Group& group, DrawBlock& block, Index thin) {
+    auto& stored = *static_cast<State<Group>*>(states_[static_cast<std::size_t>(group.number)].get());
+    State<Group> state = std::move(stored);  // a local can live in registers
+    MoveLog::Writer writer(block.log(group.number));
+    const unsigned real_chains = block.log(group.number).all_chains();
+    const bool with_density = block.columns() > state.current.natural().size();
+
+    std::int64_t accepted = 0;
+    unsigned moved = real_chains;
+    for (Index left = block.draws(); left > 0 && !chains_.is_cancelled(); --left) {
+      for (Index t = 0; t < thin; ++t) {
+        const unsigned chains = bits(kernel_.step(group.scorer, state, group.stream).accepted) & real_chains;
+        accepted += width_of<typename Group::Real> == 1 ? chains : std::popcount(chains);
+        moved |= chains;
+      }
+      writer.begin(std::exchange(moved, 0));
+      writer.add(state.current.natural());
+      if (with_density) writer.add(state.current.log_density);
+    }
+    stored = std::move(state);
+    return accepted;
+  }
+
+  K kernel_;
+  Chains& chains_;
+  std::vector<std::shared_ptr<void>> states_;  // of two types, as the groups are
+};
+
+}  // namespace hastings::detail

@@ -1,0 +1,80 @@
+// Sinks: whatever wants to see the draws as they are made.
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <type_traits>
+#include <utility>
+
+#include "hastings/math/eigen.hpp"
+#include "hastings/math/message.hpp"
+
+namespace hastings {
+
+/// One kept draw. `values` is on the natural scale, and is valid only during the call.
+struct Draw {
+  Index chain;
+  Index iteration;  ///< Among this chain's kept draws, from 0.
+  double log_density;  ///< Of the free coordinates, so with their Jacobian.
+  Eigen::Map<const Eigen::VectorXd> values;
+};
+
+/// Anything that can be called with a draw. Calls come from the thread that called `sample`,
+/// iteration by iteration and chain by chain within each.
+template <class T>
+concept Sink = std::invocable<T&, const Draw&>;
+
+/// Refers to a named sink, so that its owner can read it afterwards, and owns a temporary one.
+class AnySink {
+ public:
+  template <class S>
+  requires(!std::same_as<std::remove_cvref_t<S>, AnySink> && Sink<S>)
+      AnySink(S&& sink) {  // NOLINT(bugprone-forwarding-reference-overload): it is constrained
+    if constexpr (std::is_lvalue_reference_v<S>) {
+      call_ = std::ref(sink);
+    } else {
+      call_ = std::forward<S>(sink);
+    }
+  }
+
+  void operator()(const Draw& draw) const { call_(draw); }
+
+ private:
+  std::function<void(const Draw&)> call_;
+};
+
+/// A sink that keeps each parameter's mean and variance over all chains, in constant memory.
+class RunningMoments {
+ public:
+  void operator()(const Draw& draw) {
+    if (count_ == 0) {
+      mean_ = draw.values;
+      squares_.setZero(mean_.size());
+    } else if (draw.values.size() != mean_.size()) {
+      detail::fail("a RunningMoments that holds ", mean_.size(), " parameters was given ",
+                   draw.values.size());
+    }
+    const double weight = 1 / static_cast<double>(++count_);
+    for (Index j = 0; j < mean_.size(); ++j) {  // Welford's update
+      const double gap = draw.values[j] - mean_[j];
+      mean_[j] += gap * weight;
+      squares_[j] += gap * (draw.values[j] - mean_[j]);
+    }
+  }
+
+  [[nodiscard]] std::int64_t count() const { return count_; }
+  [[nodiscard]] Eigen::VectorXd mean() const { return mean_; }
+  [[nodiscard]] Eigen::VectorXd variance() const { return squares_ / static_cast<double>(count_ - 1); }
+  [[nodiscard]] Eigen::VectorXd sd() const {
+    return variance().unaryExpr([](double v) { return std::sqrt(v); });
+  }
+
+ private:
+  std::int64_t count_ = 0;
+  Eigen::VectorXd mean_;
+  Eigen::VectorXd squares_;
+};
+
+}  // namespace hastings
