@@ -7,7 +7,8 @@ using namespace workloads;
 
 /// With `draws` unset, the time includes the diagnostics that the stopping rule needs.
 template <class Target, class Start>
-void time_answer(benchmark::State& state, const Target& target, const Start& start, hs::Options options) {
+void time_answer(benchmark::State& state, const Target& target, const Start& start,
+                 hs::Options options) {
   double ess = 0;
   double sampling = 0;
   double expanding = 0;
@@ -42,7 +43,8 @@ void schools(benchmark::State& state, const hs::Options& options) {
     return hs::normal_lpdf(x[0], 0, 5) + hs::cauchy_lpdf(x[1], 0, 5) + hs::std_normal_lpdf(z) +
            hs::normal_lpdf(y, theta, sigma);
   });
-  const hs::Parameters start{{"mu", 0.0}, {"tau", 1.0, hs::positive}, {"z", Eigen::VectorXd::Zero(8)}};
+  const hs::Parameters start{
+      {"mu", 0.0}, {"tau", 1.0, hs::positive}, {"z", Eigen::VectorXd::Zero(8)}};
   time_answer(state, target, start, options);
 }
 

@@ -25,7 +25,9 @@ void time_diagnostics(benchmark::State& state, double (*diagnose)(const Eigen::M
 }
 
 void separate(benchmark::State& state) {
-  time_diagnostics(state, [](const Eigen::MatrixXd& x) { return hs::rhat(x) + hs::ess_bulk(x) + hs::ess_tail(x); });
+  time_diagnostics(state, [](const Eigen::MatrixXd& x) {
+    return hs::rhat(x) + hs::ess_bulk(x) + hs::ess_tail(x);
+  });
 }
 
 void together(benchmark::State& state) {

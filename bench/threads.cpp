@@ -9,9 +9,11 @@ template <class Target>
 void time_threads(benchmark::State& state, const Target& target) {
   const auto seconds = [&](int threads) {
     const double begin = wall_seconds();
-    benchmark::DoNotOptimize(hs::sample(
-        target, PimaVector::Zero(),
-        {.chains = state.range(0), .draws = (1 << 20) / state.range(0), .seed = 1, .threads = threads}));
+    benchmark::DoNotOptimize(hs::sample(target, PimaVector::Zero(),
+                                        {.chains = state.range(0),
+                                         .draws = (1 << 20) / state.range(0),
+                                         .seed = 1,
+                                         .threads = threads}));
     return wall_seconds() - begin;
   };
   for ([[maybe_unused]] auto once : state) state.counters["value"] = seconds(1) / seconds(2);

@@ -13,7 +13,8 @@ struct Walk {
 template <class Target, class Start>
 void time_walk(benchmark::State& state, const Target& target, const Start& start, Walk walk) {
   const hs::Index chains = state.range(0);
-  const hs::Options options{.chains = chains, .warmup = 0, .draws = walk.transitions / chains, .seed = 1};
+  const hs::Options options{
+      .chains = chains, .warmup = 0, .draws = walk.transitions / chains, .seed = 1};
   for ([[maybe_unused]] auto once : state) {
     const double begin = cpu_seconds();
     const hs::Fit fit = hs::sample(target, start, hs::Metropolis{hs::RandomWalk{walk.sd}}, options);
@@ -21,7 +22,8 @@ void time_walk(benchmark::State& state, const Target& target, const Start& start
     const Eigen::MatrixXd draws = fit.draws();
     const double expanded = cpu_seconds();
     state.counters["value"] = 1e9 * (sampled - begin) / static_cast<double>(draws.rows());
-    state.counters["value_with_draws"] = 1e9 * (expanded - begin) / static_cast<double>(draws.rows());
+    state.counters["value_with_draws"] =
+        1e9 * (expanded - begin) / static_cast<double>(draws.rows());
     state.counters["acceptance"] = fit.acceptance_rate();
   }
 }
@@ -42,7 +44,8 @@ const bool registered = [] {
   const auto normal = [](const auto& x) { return -x * x / 2; };
   const auto iid = [](const auto& x) { return -x.squaredNorm() / 2; };
   const auto ar = [](const auto& x) {
-    return -x[0] * x[0] / 2 - (x.template tail<9>() - 0.9 * x.template head<9>()).squaredNorm() * (0.5 / 0.19);
+    return -x[0] * x[0] / 2 -
+           (x.template tail<9>() - 0.9 * x.template head<9>()).squaredNorm() * (0.5 / 0.19);
   };
   add_both("normal1", normal, 0.0, {2.4, 1 << 22});
   add_both("ar10", ar, Eigen::Matrix<double, 10, 1>::Zero().eval(), {0.25, 1 << 20});

@@ -4,4 +4,6 @@
 
 namespace hs = hastings;
 
-int main() { std::cout << hs::sample([](double x) { return -x * x / 2; }, 0.0); }
+int main() {
+  std::cout << hs::sample([](double x) { return -x * x / 2; }, 0.0);
+}

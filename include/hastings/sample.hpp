@@ -5,62 +5,60 @@
 #include <exception>
 #include <type_traits>
 
-#include "hastings/adaptation/warm_up.hpp"
-#include "hastings/kernels/metropolis.hpp"
 #include "hastings/model/target.hpp"
-#include "hastings/run/runner.hpp"
+#include "hastings/run/method.hpp"
 
 namespace hastings {
+
+/// A kernel that can sample the target `T` from the start `S`.
+template <class K, class T, class S>
+concept KernelFor = Target<T, S> &&
+    detail::Method<K>::template applies<std::remove_reference_t<T>, detail::ShapeOf<S>>;
+
+/// Draws from the target with this kernel, whose unset settings are tuned in warm-up.
+template <Start S, Target<S> T, KernelFor<T, S> K>
+Fit sample(T&& target, const S& start, const K& kernel, const Options& options = {}) {
+  return detail::Method<K>::template run<detail::ShapeOf<S>>(target, detail::parameters_of(start),
+                                                             kernel, options);
+}
+
+/// Draws from the target with its default kernel, which tunes itself. Unless `options.draws` is
+/// set, it runs until it has converged.
+template <Start S, Target<S> T>
+Fit sample(T&& target, const S& start, const Options& options = {}) {
+  return hastings::sample(target, start,
+                          typename detail::Defaults<std::remove_cvref_t<T>>::Kernel{}, options);
+}
 
 namespace detail {
 
 template <class T, class S>
 using ScalarScorer = Scorer<std::remove_reference_t<T>, double, ShapeOf<S>>;
 
-template <class T, class S, class K>
-concept CanSample = Start<S> && Target<T, S> && Kernel<K, ScalarScorer<T, S>>;
-
-}  // namespace detail
-
-/// Draws from the target with this kernel, whose unset settings are tuned in warm-up.
-template <Start S, Target<S> T, Kernel<detail::ScalarScorer<T, S>> K>
-Fit sample(T&& target, const S& start, const K& kernel, const Options& options = {}) {
-  constexpr bool on_lanes = detail::runs_on_lanes<std::remove_cvref_t<T>> && WorksOnLanes<K>;
-  const Parameters parameters = detail::parameters_of(start);
-  const detail::Plan plan(options, parameters.size());
-  detail::check_derived(parameters, options.derived);
-  detail::Chains<std::remove_reference_t<T>, detail::ShapeOf<S>, on_lanes> chains(target, parameters, plan);
-  detail::WarmupBudget budget(plan.warmup, detail::warmup_cap(chains.dimension(), chains.size()));
-  detail::KernelSampler sampler(detail::warm_up(kernel, chains, budget), chains);
-  return detail::Runner(sampler, parameters, options, plan, budget.used()).run();
-}
-
-/// Draws from the target with self-tuning Metropolis-Hastings. Unless `options.draws` is set, it
-/// runs until it has converged.
-template <Start S, Target<S> T>
-Fit sample(T&& target, const S& start, const Options& options = {}) {
-  return hastings::sample(target, start, Metropolis{}, options);
-}
-
-namespace detail {
-
 /// Says in one line what a call of `sample` lacks.
 template <class T, class S, class K>
 constexpr void explain_misuse() {
   if constexpr (!Start<S>) {
-    static_assert(never<S>, "the start must be a double, an Eigen column vector of doubles, or hs::Parameters");
+    static_assert(
+        never<S>,
+        "the start must be a double, an Eigen column vector of doubles, or hs::Parameters");
   } else if constexpr (!Target<T, S>) {
-    static_assert(never<T>,
-                  "a target must take a double (for a double start) or a const Eigen vector, and return "
-                  "its log density; a vectorised one must take const auto& and return auto");
+    static_assert(
+        never<T>,
+        "a target must take a double (for a double start) or a const Eigen vector, and return "
+        "its log density; a vectorised one must take const auto& and return auto");
   } else if constexpr (Proposal<K>) {
     static_assert(never<K>, "this is a proposal, not a kernel: write hs::Metropolis{proposal}");
   } else if constexpr (!HasInit<K, ScalarScorer<T, S>>) {
-    static_assert(never<K>, "a kernel needs a const member init(scorer, point) that returns its state");
+    static_assert(never<K>,
+                  "a kernel needs a const member init(scorer, point) that returns its state");
   } else if constexpr (!HasCurrent<K, ScalarScorer<T, S>>) {
-    static_assert(never<K>, "the state of a kernel needs a member named current, which is its point");
+    static_assert(never<K>,
+                  "the state of a kernel needs a member named current, which is its point");
   } else {
-    static_assert(never<K>, "a kernel needs a const member step(scorer, state, stream) that returns hs::Step");
+    static_assert(
+        never<K>,
+        "a kernel needs a const member step(scorer, state, stream) that returns hs::Step");
   }
 }
 
@@ -69,14 +67,16 @@ constexpr void explain_misuse() {
 // These two overloads exist only to replace pages of failed constraints by that line.
 
 template <class T, class S, class K>
-requires(!std::same_as<K, Options> && !detail::CanSample<T, S, K>) Fit
-    sample(T&& /*target*/, const S& /*start*/, const K& /*kernel*/, const Options& /*options*/ = {}) {
+requires(!std::same_as<K, Options> && !KernelFor<K, T, S>) Fit
+    sample(T&& /*target*/, const S& /*start*/, const K& /*kernel*/,
+           const Options& /*options*/ = {}) {
   detail::explain_misuse<T, S, K>();
   std::terminate();
 }
 
 template <class T, class S>
-requires(!Target<T, S>) Fit sample(T&& /*target*/, const S& /*start*/, const Options& /*options*/ = {}) {
+requires(!Target<T, S>) Fit
+    sample(T&& /*target*/, const S& /*start*/, const Options& /*options*/ = {}) {
   detail::explain_misuse<T, S, void>();
   std::terminate();
 }

@@ -19,6 +19,12 @@ class WarmupBudget {
   [[nodiscard]] Index used() const { return used_; }
   [[nodiscard]] Index left() const { return total_ - used_; }
 
+  /// The steps per effective draw in the latest window, or NaN if there was none to tell.
+  [[nodiscard]] double autocorrelation_time() const { return autocorrelation_time_; }
+  void note_mixing(double steps_per_effective_draw) {
+    autocorrelation_time_ = steps_per_effective_draw;
+  }
+
   void spend(Index steps) { used_ += steps; }
 
   /// The length of the next window. The last one takes all that is left, so it is the longest.
@@ -32,6 +38,7 @@ class WarmupBudget {
   Index total_;
   bool is_given_;
   Index used_ = 0;
+  double autocorrelation_time_ = not_a_number;
 };
 
 /// Fewer than sixteen chains pool less, so each has to run this many times longer.

@@ -32,7 +32,12 @@ template <class Chains>
 class Scout {
  public:
   explicit Scout(Chains& chains)
-      : chains_(chains), steps_(Eigen::MatrixXd::Ones(chains.dimension(), chains.size())) {}
+      : chains_(chains),
+        steps_(Eigen::MatrixXd::Ones(chains.dimension(), chains.size())),
+        heights_(1, chains.size()) {
+    chains_.for_each_group_in_order(
+        [&](auto& group) { group.store(&group.point.log_density, heights_); });
+  }
 
   /// Returns each coordinate's sd given the others, roughly.
   Eigen::VectorXd run(WarmupBudget& budget) {
@@ -43,10 +48,12 @@ class Scout {
 
     bool steady = false;
     for (Index round = 1; round < rounds && !steady; ++round) {
-      const Eigen::ArrayXd before = pooled_log_steps();
+      const Eigen::ArrayXd steps_before = pooled_log_steps();
+      const double height_before = heights_.mean();
       sweep(sweeps, false);
       budget.spend(round_steps);
-      steady = (pooled_log_steps() - before).abs().maxCoeff() < 2.5;
+      steady = (pooled_log_steps() - steps_before).abs().maxCoeff() < 2.5 &&
+               heights_.mean() - height_before < 1 + std::sqrt(static_cast<double>(steps_.rows()));
     }
     sweep(sweeps, steady);
     budget.spend(round_steps);
@@ -84,6 +91,7 @@ class Scout {
         }
       }
       group.store(steps, steps_);
+      group.store(&state.current.log_density, heights_);
       group.point = state.current;
     });
   }
@@ -97,7 +105,8 @@ class Scout {
       const double reach = 0.75 / (1 << attempt);
       for (Index j = 0; j < steps.size(); ++j) {
         state.candidate.position[j] =
-            state.current.position[j] + select(waiting, reach * steps[j] * group.stream.normal(), 0.0);
+            state.current.position[j] +
+            select(waiting, reach * steps[j] * group.stream.normal(), 0.0);
       }
       group.scorer.score(state.candidate);
       const auto landed = less(-infinity, state.candidate.log_density);
@@ -107,7 +116,8 @@ class Scout {
   }
 
   Chains& chains_;
-  Eigen::MatrixXd steps_;  // coordinates x chains
+  Eigen::MatrixXd steps_;    // coordinates x chains
+  Eigen::MatrixXd heights_;  // each chain's log density
 };
 
 }  // namespace hastings::detail

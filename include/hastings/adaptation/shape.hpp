@@ -16,6 +16,12 @@ namespace hastings::detail {
 /// Beyond this many coordinates, correlations cost more to learn and to use than they repay.
 inline constexpr Index max_dense_dimension = 256;
 
+inline double median(Eigen::VectorXd values) {
+  double* const middle = values.data() + values.size() / 2;
+  std::nth_element(values.data(), middle, values.data() + values.size());
+  return *middle;
+}
+
 /// The lower triangle of rows' rows / count, or only its diagonal.
 inline Eigen::MatrixXd mean_products(const Eigen::Ref<const Eigen::MatrixXd>& rows, bool dense) {
   const Index d = rows.cols();
@@ -77,12 +83,20 @@ inline std::optional<Triangular> shrunk_factor(const Eigen::MatrixXd& rows) {
   return Triangular::from_diagonal(scales) * Triangular::from_lower(*lower);
 }
 
+struct FittedJump {
+  StudentJump proposal;
+  /// From 0 where one scale describes the target, to 1 where its tails lie far beyond its bulk.
+  double roughness;
+};
+
 /// A window's positions, whitened and split into each chain's mean and what is left.
 class WhitenedWindow {
  public:
   /// Whitens the window's own positions too, so that its disagreement looks along every axis.
   WhitenedWindow(Window& window, const Triangular& factor)
-      : centre_(window.positions.cols()), chain_means_(window.chains(), window.positions.cols()) {
+      : centre_(window.positions.cols()),
+        chain_means_(window.chains(), window.positions.cols()),
+        spreads_(chain_means_.rows(), chain_means_.cols()) {
     for (Index j = 0; j < centre_.size(); ++j) {
       auto column = window.positions.col(j).array();
       const double origin = column[0];
@@ -96,29 +110,30 @@ class WhitenedWindow {
         auto chain = residuals_.col(j).segment(c * window.length(), window.length()).array();
         chain_means_(c, j) = chain.mean();
         chain -= chain_means_(c, j);
+        spreads_(c, j) = chain.matrix().norm();
       }
     }
+    restrain_outliers(window.length());
   }
 
   /// How the factor should change. Only spread within chains counts, because that between them is
   /// no guide to a step while they are far apart.
-  [[nodiscard]] std::optional<Triangular> factor_update() const { return shrunk_factor(residuals_); }
+  [[nodiscard]] std::optional<Triangular> factor_update() const {
+    return shrunk_factor(residuals_);
+  }
 
   /// The logarithm of the volume that a chain roamed, up to a constant.
   [[nodiscard]] double log_volume(Index chain) const {
-    const Index length = residuals_.rows() / chain_means_.rows();
     double sum = 0;
-    for (Index j = 0; j < residuals_.cols(); ++j) {
-      sum += std::log(residuals_.col(j).segment(chain * length, length).squaredNorm()) / 2;
-    }
+    for (Index j = 0; j < spreads_.cols(); ++j) sum += std::log(spreads_(chain, j));
     return sum;
   }
 
   /// A Student-t that covers all chains, given the `update` and the `factor` that it led to.
   /// It uses up the window's positions.
-  [[nodiscard]] std::optional<StudentJump> fit_jump(Window& window, const Triangular& update,
-                                                    const Triangular& factor,
-                                                    bool chains_are_apart) const {
+  [[nodiscard]] std::optional<FittedJump> fit_jump(Window& window, const Triangular& update,
+                                                   const Triangular& factor,
+                                                   bool chains_are_apart) const {
     Eigen::MatrixXd means = chain_means_;
     update.solve_rows(means);
     const std::optional<Triangular> widening = widening_by(means, chains_are_apart);
@@ -126,23 +141,40 @@ class WhitenedWindow {
     (update * *widening).solve_rows(window.positions);
 
     Eigen::ArrayXd distances = Eigen::ArrayXd::Zero(window.positions.rows());
-    for (Index j = 0; j < centre_.size(); ++j) distances += window.positions.col(j).array().square();
+    for (Index j = 0; j < centre_.size(); ++j)
+      distances += window.positions.col(j).array().square();
     const auto d = static_cast<double>(centre_.size());
-    const int degrees = degrees_for(distances, d);
+    // 1 for a Gaussian, and (degrees - 2) / (degrees - 4) for a Student-t.
+    const double kurtosis = distances.square().mean() / square(distances.mean()) * d / (d + 2);
+    const double roughness = kurtosis > 1.25 ? (std::min)(1.0, std::log2(kurtosis / 1.25)) : 0;
+    const int degrees = roughness == 1 ? 2 : degrees_for(kurtosis, d);
     // Matches the median distance, which heavy tails don't upset, and adds a margin.
-    double* const median = distances.data() + distances.size() / 2;
-    std::nth_element(distances.data(), median, distances.data() + distances.size());
-    const double variance = 1.1 * *median * (1 - 2.0 / 3 / degrees) / (d - 2.0 / 3);
+    const double variance = 1.1 * median(distances) * (1 - 2.0 / 3 / degrees) / (d - 2.0 / 3);
     if (!(variance > 0 && variance < infinity)) return std::nullopt;
-    return StudentJump(centre_, (factor * *widening).scaled(std::sqrt(variance)), degrees);
+    return FittedJump{{centre_, (factor * *widening).scaled(std::sqrt(variance)), degrees},
+                      roughness};
   }
 
  private:
-  static std::optional<Triangular> widening_by(const Eigen::MatrixXd& means, bool chains_are_apart) {
+  /// One chain on its way in from afar, or out in a heavy tail, must not set the shape for all.
+  void restrain_outliers(Index length) {
+    Eigen::ArrayXd excess = Eigen::ArrayXd::Ones(spreads_.rows());
+    for (Index j = 0; j < spreads_.cols(); ++j) {
+      const double most = 3 * median(spreads_.col(j));
+      if (most > 0) excess = excess.cwiseMax(spreads_.col(j).array() / most);
+    }
+    for (Index c = 0; c < excess.size(); ++c) {
+      if (excess[c] > 1) residuals_.middleRows(c * length, length) /= excess[c];
+    }
+  }
+
+  static std::optional<Triangular> widening_by(const Eigen::MatrixXd& means,
+                                               bool chains_are_apart) {
     const bool dense = chains_are_apart && means.cols() <= max_dense_dimension;
     Eigen::MatrixXd between = mean_products(means, dense);
     if (!dense) {
-      return Triangular::from_diagonal(between.unaryExpr([](double v) { return std::sqrt(1 + v); }));
+      return Triangular::from_diagonal(
+          between.unaryExpr([](double v) { return std::sqrt(1 + v); }));
     }
     between.diagonal().array() += 1;
     const auto lower = cholesky(between);
@@ -150,14 +182,14 @@ class WhitenedWindow {
   }
 
   /// Somewhat heavier tails than the kurtosis of the squared distances asks for.
-  static int degrees_for(const Eigen::ArrayXd& distances, double d) {
-    const double kurtosis = distances.square().mean() / square(distances.mean()) * d / (d + 2);
+  static int degrees_for(double kurtosis, double d) {
     const double matching = kurtosis > 1 ? 4 + 2 / (kurtosis - 1) : infinity;
     return 2 * static_cast<int>(std::clamp(matching / 3, 2.0, std::clamp(d, 4.0, 64.0)));
   }
 
   Eigen::VectorXd centre_;
   Eigen::MatrixXd chain_means_;  // chains x coordinates
+  Eigen::MatrixXd spreads_;
   Eigen::MatrixXd residuals_;
 };
 

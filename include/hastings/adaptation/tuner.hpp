@@ -30,13 +30,21 @@ class Tuning {
 
   /// A square root of the covariance within chains.
   Triangular factor;
-  std::optional<StudentJump> jump;
+  std::optional<FittedJump> jump;
   /// What each chain reports from a window.
   Eigen::MatrixXd tallies;
 
   [[nodiscard]] double walk_scale() const { return scale_; }
   [[nodiscard]] double target_acceptance() const { return 0.234 + 0.21 / d_; }
-  [[nodiscard]] double jump_share() const { return jump ? jump_share_ : 0; }
+  [[nodiscard]] Triangular walk() const { return factor.scaled(scale_); }
+
+  /// On a rough target, jumps are accepted in the bulk and say little about the tails, which only
+  /// walk steps of many lengths explore. So the walk gets more steps, and more varied ones.
+  [[nodiscard]] FittedMoves moves() const {
+    if (!jump) return {walk(), 0, {}, 0};
+    const double most = WalkAndJump::max_jump_share - 0.35 * jump->roughness;
+    return {walk(), 1.75 * jump->roughness, jump->proposal, (std::min)(jump_share_, most)};
+  }
 
   /// Jumps that don't pay yet are still tried, since the next fit may be better.
   [[nodiscard]] double trial_jump_share() const { return jump ? (std::max)(jump_share_, 0.1) : 0; }
@@ -54,9 +62,7 @@ class Tuning {
 
   Progress learn(Window& window, const WhitenedWindow& whitened, Index steps) {
     Progress progress{window.disagreement()};
-    Eigen::VectorXd scales = tallies.row(scale);
-    std::nth_element(scales.data(), scales.data() + scales.size() / 2, scales.data() + scales.size());
-    scale_ = scales[scales.size() / 2];
+    scale_ = median(tallies.row(scale));
     if (jump) weigh_jumps(steps);
 
     const std::optional<Triangular> update = whitened.factor_update();
@@ -82,26 +88,14 @@ class Tuning {
     const double by_walk = (tallies.row(walks_accepted).sum() + 1) / (walks + 1) * scale_ * scale_ *
                            d_ / (d_ + 2.4);  // the shorter steps are the ones accepted
     const double gain = by_jump / by_walk;
-    jump_share_ = gain > 0.3 ? (std::min)(WalkAndJump::max_jump_share, 1 / (1 + 1 / (gain * gain))) : 0;
+    jump_share_ =
+        gain > 0.3 ? (std::min)(WalkAndJump::max_jump_share, 1 / (1 + 1 / (gain * gain))) : 0;
   }
 
   double d_;
   double scale_;
   double jump_share_ = 0.5;
   bool with_jumps_;
-};
-
-template <RealType Real>
-struct ScaledWalk {
-  static constexpr bool symmetric = true;
-
-  const Triangular* factor;
-  Real scale;
-
-  template <int Size>
-  void propose(const Vector<Real, Size>& from, Vector<Real, Size>& to, Stream<Real>& stream) const {
-    factor->affine(from, scale, stream.template normals<Size>(from.size()), to);
-  }
 };
 
 /// One window. Each chain steers a step size of its own, since they may stand on different ground.
@@ -119,7 +113,7 @@ void run_tuning_window(Chains& chains, Tuning& tuning, Window& window, Index ste
     Vector<Real> tallies = Vector<Real>::Zero(Tuning::tally_count);
     window.record(chains, group, state.current, [&] {
       if (group.stream.common_uniform() < jump_share) {
-        const auto step = metropolis_step(*tuning.jump, group.scorer, state, group.stream);
+        const auto step = metropolis_step(tuning.jump->proposal, group.scorer, state, group.stream);
         tallies[Tuning::jumps] += 1;
         tallies[Tuning::jumps_accepted] += select(step.accepted, 1.0, 0.0);
       } else {
@@ -168,14 +162,17 @@ Tuning tune(Chains& chains, WarmupBudget& budget, bool with_jumps) {
 
     const WhitenedWindow whitened(window, tuning.factor);
     const auto [disagreement, is_searching] = tuning.learn(window, whitened, steps);
-    const double ess = static_cast<double>(window.segments()) / disagreement.typical;
-#ifdef HS_TRACE
-    std::printf("window %ld worst %.3g typ %.3g ess %.0f search %d scale %.3g share %.2f diag %d lp %.6g\n", steps, disagreement.worst, disagreement.typical, ess, is_searching, tuning.walk_scale(), tuning.jump_share(), tuning.factor.is_diagonal(), window.log_densities.mean());
-#endif
-    const bool is_done = windows > 1 && disagreement.is_settled() && ess >= tuning.wanted_ess();
+    // A short run that has missed a rough target's tails looks no different from one that hasn't.
+    budget.note_mixing(disagreement.autocorrelation_time *
+                       (tuning.jump ? 1 + 3 * tuning.jump->roughness : 1));
+    const bool is_done = windows > 1 && !is_searching && disagreement.is_settled() &&
+                         disagreement.ess >= tuning.wanted_ess();
     if (budget.left() == 0 || (is_done && !budget.is_given())) break;
     chains.restart_from(rescue_plan(window, whitened));
-    wanted += is_searching ? wanted / 8 : wanted;
+    const double shortfall =
+        disagreement.is_settled() ? 1.3 * tuning.wanted_ess() / disagreement.ess : 2;
+    const double growth = is_searching ? 1.125 : std::clamp(shortfall, 1.125, 2.0);
+    wanted = static_cast<Index>(growth * static_cast<double>(wanted));
   }
   return tuning;
 }

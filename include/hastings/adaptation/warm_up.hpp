@@ -1,5 +1,5 @@
-// Warm-up, for each kind of kernel. Each overload moves the chains into the target's bulk, and
-// returns the kernel that the kept draws come from, with nothing left to adapt.
+// Warm-up, for each kind of kernel. Each `Warmup<K>::run` moves the chains into the target's bulk,
+// and returns the kernel that the kept draws come from, with nothing left to adapt.
 #pragma once
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 #include "hastings/adaptation/tuner.hpp"
 #include "hastings/adaptation/window.hpp"
 #include "hastings/kernels/metropolis.hpp"
+#include "hastings/proposals/random_walk.hpp"
 
 namespace hastings::detail {
 
@@ -29,35 +30,41 @@ K burn_in(const K& kernel, Chains& chains, WarmupBudget& budget) {
       window.record(chains, group, state.current,
                     [&] { kernel.step(group.scorer, state, group.stream); });
     });
-    if (window.disagreement().is_settled()) break;
+    const Disagreement disagreement = window.disagreement();
+    budget.note_mixing(disagreement.autocorrelation_time);
+    if (disagreement.is_settled()) break;
   }
   return kernel;
 }
 
-template <class K, class Chains>
-K warm_up(const K& kernel, Chains& chains, WarmupBudget& budget) {
-  return burn_in(kernel, chains, budget);
-}
+template <class K>
+struct Warmup {
+  template <class Chains>
+  static K run(const K& kernel, Chains& chains, WarmupBudget& budget) {
+    return burn_in(kernel, chains, budget);
+  }
+};
 
-inline RandomWalk walk_of(const Tuning& tuning) {
-  return RandomWalk(tuning.factor.scaled(tuning.walk_scale()));
-}
+template <>
+struct Warmup<Metropolis<RandomWalk>> {
+  template <class Chains>
+  static Metropolis<RandomWalk> run(const Metropolis<RandomWalk>& kernel, Chains& chains,
+                                    WarmupBudget& budget) {
+    if (!kernel.proposal().is_given())
+      return Metropolis(RandomWalk(tune(chains, budget, false).walk()));
+    const Metropolis sized(kernel.proposal().for_dimension(chains.dimension()));
+    Scout<Chains>(chains).run(budget);
+    return burn_in(sized, chains, budget);
+  }
+};
 
-template <class Chains>
-Metropolis<RandomWalk> warm_up(const Metropolis<RandomWalk>& kernel, Chains& chains,
-                               WarmupBudget& budget) {
-  if (!kernel.proposal().is_given()) return Metropolis(walk_of(tune(chains, budget, false)));
-  const Metropolis sized(kernel.proposal().for_dimension(chains.dimension()));
-  Scout<Chains>(chains).run(budget);
-  return burn_in(sized, chains, budget);
-}
-
-template <class Chains>
-Metropolis<WalkAndJump> warm_up(const Metropolis<WalkAndJump>& /*kernel*/, Chains& chains,
-                                WarmupBudget& budget) {
-  const Tuning tuning = tune(chains, budget, true);
-  return Metropolis(
-      WalkAndJump(walk_of(tuning), tuning.jump.value_or(StudentJump()), tuning.jump_share()));
-}
+template <>
+struct Warmup<Metropolis<WalkAndJump>> {
+  template <class Chains>
+  static Metropolis<WalkAndJump> run(const Metropolis<WalkAndJump>& /*kernel*/, Chains& chains,
+                                     WarmupBudget& budget) {
+    return Metropolis(WalkAndJump(tune(chains, budget, true).moves()));
+  }
+};
 
 }  // namespace hastings::detail

@@ -13,6 +13,9 @@ namespace hastings::detail {
 struct Disagreement {
   double worst = infinity;
   double typical = infinity;
+  /// What the typical ratio implies, for all chains together and in steps of one chain.
+  double ess = 0;
+  double autocorrelation_time = not_a_number;
 
   [[nodiscard]] bool is_settled() const { return worst < 0.15; }
 };
@@ -49,7 +52,8 @@ class Window {
       if (--until_kept > 0) continue;
       for (int i = 0; i < group.chains; ++i) {
         const Index row = (group.first_chain + i) * length_ + kept;
-        for (Index j = 0; j < positions.cols(); ++j) positions(row, j) = lane(current.position[j], i);
+        for (Index j = 0; j < positions.cols(); ++j)
+          positions(row, j) = lane(current.position[j], i);
         log_densities[row] = lane(current.log_density, i);
       }
       ++kept;
@@ -66,6 +70,8 @@ class Window {
       result.worst = (std::max)(result.worst, std::isnan(ratio) ? infinity : ratio);
       result.typical += ratio / static_cast<double>(positions.cols());
     }
+    result.ess = static_cast<double>(segments()) / result.typical;
+    result.autocorrelation_time = static_cast<double>(steps_ * chains_) / result.ess;
     // A flat density gives NaN, which says nothing against the chains.
     result.worst = std::fmax(result.worst, variance_ratio(log_densities.data()));
     return result;

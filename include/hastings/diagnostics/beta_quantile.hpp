@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include <hastings/math/normal_quantile.hpp>
+#include "hastings/math/normal_quantile.hpp"
 
 namespace hastings::detail {
 

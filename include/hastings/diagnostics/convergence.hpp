@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include <hastings/diagnostics/summary.hpp>
-#include <hastings/diagnostics/text.hpp>
+#include "hastings/diagnostics/summary.hpp"
+#include "hastings/diagnostics/text.hpp"
 
 namespace hastings {
 

@@ -5,8 +5,8 @@
 #include <stdexcept>
 #include <string>
 
-#include <hastings/diagnostics/statistics.hpp>
-#include <hastings/math/eigen.hpp>
+#include "hastings/diagnostics/statistics.hpp"
+#include "hastings/math/eigen.hpp"
 
 namespace hastings {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <hastings/math/eigen.hpp>
+#include "hastings/math/eigen.hpp"
 
 namespace hastings::detail {
 

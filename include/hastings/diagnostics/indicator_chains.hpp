@@ -5,10 +5,10 @@
 #include <bit>
 #include <cstdint>
 
-#include <hastings/diagnostics/geyer.hpp>
-#include <hastings/diagnostics/scratch.hpp>
-#include <hastings/diagnostics/sorted_draws.hpp>
-#include <hastings/math/eigen.hpp>
+#include "hastings/diagnostics/geyer.hpp"
+#include "hastings/diagnostics/scratch.hpp"
+#include "hastings/diagnostics/sorted_draws.hpp"
+#include "hastings/math/eigen.hpp"
 
 namespace hastings::detail {
 

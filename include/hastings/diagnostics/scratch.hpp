@@ -5,7 +5,7 @@
 #include <new>
 #include <utility>
 
-#include <hastings/math/eigen.hpp>
+#include "hastings/math/eigen.hpp"
 
 namespace hastings::detail {
 

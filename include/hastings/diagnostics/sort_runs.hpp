@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <utility>
 
-#include <hastings/math/eigen.hpp>
+#include "hastings/math/eigen.hpp"
 
 namespace hastings::detail {
 

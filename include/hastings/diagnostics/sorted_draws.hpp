@@ -6,10 +6,10 @@
 #include <cstdint>
 #include <stdexcept>
 
-#include <hastings/diagnostics/scratch.hpp>
-#include <hastings/diagnostics/sort_runs.hpp>
-#include <hastings/math/eigen.hpp>
-#include <hastings/math/normal_quantile.hpp>
+#include "hastings/diagnostics/scratch.hpp"
+#include "hastings/diagnostics/sort_runs.hpp"
+#include "hastings/math/eigen.hpp"
+#include "hastings/math/normal_quantile.hpp"
 
 namespace hastings::detail {
 

@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <numbers>
 
-#include <hastings/diagnostics/scratch.hpp>
-#include <hastings/math/eigen.hpp>
+#include "hastings/diagnostics/scratch.hpp"
+#include "hastings/math/eigen.hpp"
 
 namespace hastings::detail {
 

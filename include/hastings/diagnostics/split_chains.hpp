@@ -5,10 +5,10 @@
 #include <cmath>
 #include <utility>
 
-#include <hastings/diagnostics/geyer.hpp>
-#include <hastings/diagnostics/scratch.hpp>
-#include <hastings/diagnostics/spectrum.hpp>
-#include <hastings/math/eigen.hpp>
+#include "hastings/diagnostics/geyer.hpp"
+#include "hastings/diagnostics/scratch.hpp"
+#include "hastings/diagnostics/spectrum.hpp"
+#include "hastings/math/eigen.hpp"
 
 namespace hastings::detail {
 

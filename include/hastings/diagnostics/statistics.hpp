@@ -5,12 +5,12 @@
 #include <cmath>
 #include <vector>
 
-#include <hastings/diagnostics/beta_quantile.hpp>
-#include <hastings/diagnostics/indicator_chains.hpp>
-#include <hastings/diagnostics/sorted_draws.hpp>
-#include <hastings/diagnostics/split_chains.hpp>
-#include <hastings/diagnostics/stuck_chains.hpp>
-#include <hastings/math/eigen.hpp>
+#include "hastings/diagnostics/beta_quantile.hpp"
+#include "hastings/diagnostics/indicator_chains.hpp"
+#include "hastings/diagnostics/sorted_draws.hpp"
+#include "hastings/diagnostics/split_chains.hpp"
+#include "hastings/diagnostics/stuck_chains.hpp"
+#include "hastings/math/eigen.hpp"
 
 namespace hastings {
 

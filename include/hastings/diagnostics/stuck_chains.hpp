@@ -4,8 +4,8 @@
 #include <cmath>
 #include <vector>
 
-#include <hastings/diagnostics/sorted_draws.hpp>
-#include <hastings/math/eigen.hpp>
+#include "hastings/diagnostics/sorted_draws.hpp"
+#include "hastings/math/eigen.hpp"
 
 namespace hastings::detail {
 

@@ -12,9 +12,9 @@
 #include <utility>
 #include <vector>
 
-#include <hastings/diagnostics/diagnostics.hpp>
-#include <hastings/diagnostics/statistics.hpp>
-#include <hastings/diagnostics/text.hpp>
+#include "hastings/diagnostics/diagnostics.hpp"
+#include "hastings/diagnostics/statistics.hpp"
+#include "hastings/diagnostics/text.hpp"
 
 namespace hastings {
 

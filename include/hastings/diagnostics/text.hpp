@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include <hastings/math/eigen.hpp>
+#include "hastings/math/eigen.hpp"
 
 namespace hastings::detail {
 

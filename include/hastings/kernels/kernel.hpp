@@ -20,13 +20,15 @@ struct Step {
 
 /// The state that `kernel.init(scorer, point)` returns.
 template <class K, class S>
-using StateOf =
-    decltype(std::declval<const K&>().init(std::declval<S&>(), std::declval<const typename S::Point&>()));
+using StateOf = decltype(std::declval<const K&>().init(std::declval<S&>(),
+                                                       std::declval<const typename S::Point&>()));
 
 namespace detail {
 
 template <class K, class S>
-concept HasInit = requires { typename StateOf<K, S>; };
+concept HasInit = requires {
+  typename StateOf<K, S>;
+};
 
 template <class K, class S>
 concept HasCurrent = std::same_as<decltype(StateOf<K, S>::current), typename S::Point>;
@@ -49,8 +51,8 @@ HASTINGS_INLINE void move_where(const Test& passed, Point& current, Point& candi
 template <class K, class S>
 concept Kernel = PointScorer<S> && detail::HasCurrent<K, S> && detail::HasStep<K, S>;
 
-/// The Metropolis-Hastings rule: `current` becomes `candidate` with probability min(1, exp(log_ratio)),
-/// and never where that is NaN. The candidate is left as scratch.
+/// The Metropolis-Hastings rule: `current` becomes `candidate` with probability min(1,
+/// exp(log_ratio)), and never where that is NaN. The candidate is left as scratch.
 template <RealType Real, class Point>
 HASTINGS_INLINE Step<Real> accept_or_reject(const Real& log_ratio, Point& current, Point& candidate,
                                             Stream<Real>& stream) {

@@ -35,8 +35,9 @@ HASTINGS_INLINE Step<typename S::Real> metropolis_step(const P& proposal, S& sco
 /// Metropolis-Hastings with the given proposal. `Metropolis{}` is the default kernel.
 template <class P = WalkAndJump>
 class Metropolis {
-  static_assert(detail::Proposes<P, Eigen::VectorXd>,
-                "a proposal needs a const member propose(from, to, stream) that takes any Eigen vector");
+  static_assert(
+      detail::Proposes<P, Eigen::VectorXd>,
+      "a proposal needs a const member propose(from, to, stream) that takes any Eigen vector");
   static_assert(!detail::Proposes<P, Eigen::VectorXd> || Proposal<P>,
                 "a proposal must return its Hastings correction, or return nothing and declare "
                 "static constexpr bool symmetric = true");

@@ -2,7 +2,7 @@
 #pragma once
 
 #if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
-#error "hastings needs infinities and NaNs to reject impossible points: remove -ffast-math, -Ofast and -ffinite-math-only. Its own maths is vectorised without them."
+#error "hastings needs infinities and NaNs: remove -ffast-math, -Ofast and -ffinite-math-only"
 #endif
 
 // GCC 12 warns about the deliberately undefined registers in its own AVX-512 intrinsics, wherever
@@ -10,6 +10,7 @@
 #if defined(__GNUC__) && !defined(__clang__) && defined(__AVX512F__)
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Warray-bounds"
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #include <immintrin.h>
 #pragma GCC diagnostic pop

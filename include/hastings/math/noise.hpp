@@ -1,5 +1,6 @@
 // Turns random bits into variates. Normals and exponentials are made in float, at twice the speed:
-// their laws hold to 1e-7 and are cut where 2^-32 of the mass remains. Normals are exactly symmetric.
+// their laws hold to 1e-7 and are cut where 2^-32 of the mass remains. Normals are exactly
+// symmetric.
 #pragma once
 
 #include <cstdint>
@@ -64,7 +65,8 @@ struct NormalLaw {
     // cancels the sqrt(2) that the radius lacks.
     const Floats a = signed_value(words << 2) * (std::numbers::pi_v<float> * 0x1p-33F);
     const Floats a2 = a * a;
-    const Floats sin = a * float_polynomial(a2, 1.0F, -0.166666647F, 8.33274863e-3F, -1.95879495e-4F);
+    const Floats sin =
+        a * float_polynomial(a2, 1.0F, -0.166666647F, 8.33274863e-3F, -1.95879495e-4F);
     const Floats cos = float_polynomial(a2, 1.0F, -0.49999982F, 0.0416614145F, -1.36612314e-3F);
     return {with_sign(radius * (cos - sin), words), with_sign(radius * (cos + sin), words << 1)};
   }

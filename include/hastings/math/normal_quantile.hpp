@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include <hastings/math/eigen.hpp>
+#include "hastings/math/eigen.hpp"
 
 namespace hastings {
 namespace detail {

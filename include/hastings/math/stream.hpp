@@ -115,7 +115,8 @@ class Stream {
 
   /// A uniform that is the same for all chains, for choices that lanes have to make together.
   HASTINGS_INLINE double common_uniform() {
-    const auto top = static_cast<std::int64_t>(detail::split_mix(common_key_, ++common_count_) >> 12);
+    const auto top =
+        static_cast<std::int64_t>(detail::split_mix(common_key_, ++common_count_) >> 12);
     return (static_cast<double>(top) + 0.5) * 0x1p-52;
   }
 

@@ -41,7 +41,8 @@ class Triangular {
     if ((lower.array() != 0).count() == n) return result;
     result.panels_.setZero(panel_height, panel_start(n + panel_height - 1));
     for (Index i = 0; i < n; ++i) {
-      for (Index j = 0; j <= i; ++j) result.panels_(i % panel_height, panel_start(i) + j) = lower(i, j);
+      for (Index j = 0; j <= i; ++j)
+        result.panels_(i % panel_height, panel_start(i) + j) = lower(i, j);
     }
     return result;
   }

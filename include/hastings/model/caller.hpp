@@ -24,12 +24,13 @@ struct PlainArgument {
 template <class Function, class PointShape>
 requires(!PointShape::is_scalar) &&
     std::same_as<DeclaredArgument<Function>,
-                 typename DeclaredArgument<Function>::PlainObject> struct PlainArgument<Function, PointShape> {
+                 typename DeclaredArgument<
+                     Function>::PlainObject> struct PlainArgument<Function, PointShape> {
   using Type = DeclaredArgument<Function>;
 };
 
-/// Evaluates one callable for the chains in `Real`. Where `wanted` is false the result is arbitrary,
-/// and the callable is spared the point if it can be.
+/// Evaluates one callable for the chains in `Real`. Where `wanted` is false the result is
+/// arbitrary, and the callable is spared the point if it can be.
 template <class Function, RealType Real, class PointShape>
 class Caller {
   using Natural = Vector<Real, PointShape::size>;
@@ -41,7 +42,8 @@ class Caller {
   Caller(Function& function, Index size) : function_(&function) {
     if constexpr (!is_direct) {
       if (Plain::SizeAtCompileTime != Eigen::Dynamic && Plain::SizeAtCompileTime != size) {
-        fail("the target takes ", int{Plain::SizeAtCompileTime}, " values, but the start has ", size);
+        fail("the target takes ", int{Plain::SizeAtCompileTime}, " values, but the start has ",
+             size);
       }
       one_point_.setZero(size);
     }

@@ -1,4 +1,5 @@
-// Constraints, and the maps between a constrained parameter and the free coordinates that chains move in.
+// Constraints, and the maps between a constrained parameter and the free coordinates that chains
+// move in.
 #pragma once
 
 #include <cmath>
@@ -62,7 +63,8 @@ Real constrain_to_order(Index size, const Real* free, Real* natural) {
   natural[0] = free[0];
   for (Index i = 1; i < size; ++i) {
     natural[i] = natural[i - 1] + hastings::exp(free[i]);
-    log_jacobian += select(natural[i] > natural[i - 1] && natural[i] < infinity, free[i], -infinity);
+    log_jacobian +=
+        select(natural[i] > natural[i - 1] && natural[i] < infinity, free[i], -infinity);
   }
   return log_jacobian;
 }
@@ -88,7 +90,8 @@ Real constrain_to_simplex(Index size, const Real* free, Real* natural) {
 template <RealType Real>
 Real constrain(const Constraint& constraint, Index size, const Real* free, Real* natural) {
   if (constraint.kind == Constraint::Kind::ordered) return constrain_to_order(size, free, natural);
-  if (constraint.kind == Constraint::Kind::simplex) return constrain_to_simplex(size, free, natural);
+  if (constraint.kind == Constraint::Kind::simplex)
+    return constrain_to_simplex(size, free, natural);
   Real log_jacobian = 0.0;
   const bool is_free = constraint.lower == -infinity && constraint.upper == infinity;
   for (Index i = 0; i < size; ++i) {
@@ -116,7 +119,8 @@ inline void unconstrain(const Constraint& constraint, Index size, const double* 
     const double lower = follows ? natural[i - 1] : constraint.lower;
     const double upper = constraint.upper;
     if (lower > -infinity) {
-      free[i] = std::log(natural[i] - lower) - (upper < infinity ? std::log(upper - natural[i]) : 0);
+      free[i] =
+          std::log(natural[i] - lower) - (upper < infinity ? std::log(upper - natural[i]) : 0);
     } else {
       free[i] = upper < infinity ? std::log(upper - natural[i]) : natural[i];
     }

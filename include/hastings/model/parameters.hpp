@@ -49,7 +49,10 @@ class Parameter {
 
  private:
   Parameter(std::string name, Eigen::VectorXd start, Constraint constraint, bool is_vector)
-      : name_(std::move(name)), start_(std::move(start)), constraint_(constraint), is_vector_(is_vector) {
+      : name_(std::move(name)),
+        start_(std::move(start)),
+        constraint_(constraint),
+        is_vector_(is_vector) {
     if (name_.empty()) detail::fail("a parameter has an empty name");
     if (size() == 0) detail::fail("the start of ", name_, " is an empty vector");
     check_constraint();
@@ -180,7 +183,8 @@ class Parameters {
     const std::vector<std::string> all = names();
     std::string text;
     for (Index i = 0; i < (std::min)(size_, most); ++i) {
-      text += detail::message(i > 0 ? ", " : "", all[static_cast<std::size_t>(i)], " = ", natural[i]);
+      text +=
+          detail::message(i > 0 ? ", " : "", all[static_cast<std::size_t>(i)], " = ", natural[i]);
     }
     return size_ > most ? text + ", ..." : text;
   }

@@ -70,7 +70,8 @@ class Scorer {
  private:
   // A lone chain's small point goes by value: its address escaping would keep it out of registers.
   using ReportedPoint =
-      std::conditional_t<sizeof(Point) <= 32 && PointShape::size != Eigen::Dynamic, Point, const Point&>;
+      std::conditional_t<sizeof(Point) <= 32 && PointShape::size != Eigen::Dynamic, Point,
+                         const Point&>;
 
   [[gnu::noinline, gnu::cold]] void report(ReportedPoint point) {
     for (int i = 0; i < chains_; ++i) {

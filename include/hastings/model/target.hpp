@@ -68,9 +68,10 @@ concept Returns = requires(Function& function, const Argument& x) {
 };
 
 template <class Function, class PointShape>
-concept LogDensity = Returns<Function, typename PointShape::template Argument<double>, double> &&
-    (!is_vectorised<std::remove_const_t<Function>> ||
-     Returns<Function, typename PointShape::template Argument<Lanes>, Lanes>);
+concept LogDensity = Returns < Function,
+        typename PointShape::template Argument<double>,
+double > &&(!is_vectorised<std::remove_const_t<Function>> ||
+            Returns<Function, typename PointShape::template Argument<Lanes>, Lanes>);
 
 template <class T, class PointShape>
 concept ExactPosterior = is_posterior<T> && LogDensity<decltype(T::log_prior), PointShape> &&
@@ -81,6 +82,7 @@ concept ExactPosterior = is_posterior<T> && LogDensity<decltype(T::log_prior), P
 /// A callable that returns a log density for points shaped like the start `S`, or a `Posterior` of
 /// two such callables.
 template <class T, class S>
-concept Target = Start<S> && (detail::LogDensity<std::remove_reference_t<T>, detail::ShapeOf<S>> || detail::ExactPosterior<std::remove_cvref_t<T>, detail::ShapeOf<S>>);
+concept Target = Start<S> &&(detail::LogDensity<std::remove_reference_t<T>, detail::ShapeOf<S>> ||
+                             detail::ExactPosterior<std::remove_cvref_t<T>, detail::ShapeOf<S>>);
 
 }  // namespace hastings

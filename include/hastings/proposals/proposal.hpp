@@ -15,7 +15,9 @@ using ProposeResult = decltype(std::declval<const P&>().propose(
     std::declval<Stream<typename Position::Scalar>&>()));
 
 template <class P, class Position>
-concept Proposes = requires { typename ProposeResult<P, Position>; };
+concept Proposes = requires {
+  typename ProposeResult<P, Position>;
+};
 
 }  // namespace detail
 
@@ -26,12 +28,14 @@ concept WorksOnLanes = T::vectorised;
 
 /// A proposal that has declared `static constexpr bool symmetric = true`, and returns nothing.
 template <class P, class Position>
-concept SymmetricProposal = P::symmetric && std::same_as<detail::ProposeResult<P, Position>, void>;
+concept SymmetricProposal = P::symmetric && std::same_as < detail::ProposeResult<P, Position>,
+void > ;
 
-/// `propose(from, to, stream)` fills `to`, and returns log q(from | to) - log q(to | from) unless the
-/// proposal is symmetric. Positions are Eigen vectors in free coordinates.
+/// `propose(from, to, stream)` fills `to`, and returns log q(from | to) - log q(to | from) unless
+/// the proposal is symmetric. Positions are Eigen vectors in free coordinates.
 template <class P, class Position = Eigen::VectorXd>
-concept Proposal = SymmetricProposal<P, Position> ||
-    std::same_as<detail::ProposeResult<P, Position>, typename Position::Scalar>;
+concept Proposal =
+    SymmetricProposal<P, Position> || std::same_as < detail::ProposeResult<P, Position>,
+typename Position::Scalar > ;
 
 }  // namespace hastings

@@ -63,9 +63,9 @@ class Chains {
       const Index chains = (std::min)(Index{width_of<typename Group::Real>}, size_ - first);
       decltype(Group::scorer) scorer(target, parameters, chains);
       auto point = scorer.point_at(start);
-      groups.emplace_back(new Group{group_count(), first, static_cast<int>(chains), scorer,
-                                    Stream<typename Group::Real>(plan.seed, first, chains, dimension_),
-                                    point});
+      groups.emplace_back(
+          new Group{group_count(), first, static_cast<int>(chains), scorer,
+                    Stream<typename Group::Real>(plan.seed, first, chains, dimension_), point});
       first += chains;
     };
     if constexpr (OnLanes) {
@@ -77,7 +77,9 @@ class Chains {
 
   [[nodiscard]] Index size() const { return size_; }
   [[nodiscard]] Index dimension() const { return dimension_; }
-  [[nodiscard]] Index group_count() const { return std::ssize(lane_groups_) + std::ssize(single_groups_); }
+  [[nodiscard]] Index group_count() const {
+    return std::ssize(lane_groups_) + std::ssize(single_groups_);
+  }
   [[nodiscard]] bool is_cancelled() const { return threads_.is_cancelled(); }
 
   /// Calls `task(group)` for every group, on several threads if the run has them.
@@ -104,7 +106,8 @@ class Chains {
     Eigen::MatrixXd positions(dimension_, size_);
     for_each_group_in_order([&](auto& group) { group.store(group.point.position, positions); });
     Eigen::MatrixXd moved(dimension_, size_);
-    for (Index c = 0; c < size_; ++c) moved.col(c) = positions.col(sources[static_cast<std::size_t>(c)]);
+    for (Index c = 0; c < size_; ++c)
+      moved.col(c) = positions.col(sources[static_cast<std::size_t>(c)]);
     if (moved == positions) return;
     for_each_group_in_order([&](auto& group) {
       group.point.position = group.load(moved);

@@ -26,7 +26,8 @@ class DrawBlock {
     return DrawBlock(std::move(groups));
   }
 
-  /// Makes room for the worst case, in which every draw is a move. Memory that it has is used again.
+  /// Makes room for the worst case, in which every draw is a move. Memory that it has is used
+  /// again.
   void reset(Index columns, Index draws) {
     columns_ = columns;
     draws_ = draws;
@@ -97,7 +98,8 @@ class DrawStore {
   /// Fills `out` with some parameters' draws: chain after chain, then parameter after parameter.
   void expand(Index first, Index columns, double* out) const {
     for (const DrawBlock& block : blocks_) {
-      for (const MoveLog& log : block.logs()) log.expand(first, columns, out, draws_, draws_ * chains_);
+      for (const MoveLog& log : block.logs())
+        log.expand(first, columns, out, draws_, draws_ * chains_);
       out += block.draws();
     }
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <concepts>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -25,7 +26,6 @@ struct RunRecord {
   std::uint64_t seed = 0;
   double min_ess = 0;
   Index warmup = 0;
-  Index thin = 1;
   /// After warm-up, over all chains.
   std::int64_t transitions = 0;
   std::int64_t accepted = 0;
@@ -55,8 +55,8 @@ class Fit {
   /// Iterations x chains, for the quantity in row `j` of the summary, or for the one of this name.
   [[nodiscard]] Eigen::MatrixXd chains(Index j) const {
     if (j < 0 || j >= quantities().size()) {
-      detail::fail<std::out_of_range>("chains(", j, ") is not among the fit's ", quantities().size(),
-                                      " quantities, which count from 0");
+      detail::fail<std::out_of_range>("chains(", j, ") is not among the fit's ",
+                                      quantities().size(), " quantities, which count from 0");
     }
     Eigen::MatrixXd result;
     quantities().chains(j, result);
@@ -74,17 +74,18 @@ class Fit {
     return quantities().summary();
   }
 
-  /// Whether every quantity has R-hat < 1.01 and bulk and tail ESS >= `min_ess`, with no chain stuck.
+  /// Whether every quantity has R-hat < 1.01 and bulk and tail ESS >= `min_ess`, with no chain
+  /// stuck.
   [[nodiscard]] bool converged() const { return complaints().empty(); }
 
   /// Sentences on why the fit has not converged, and on NaNs that the target gave.
   [[nodiscard]] std::vector<std::string> warnings() const {
     std::vector<std::string> sentences = complaints();
     if (nan_count() > 0) {
-      sentences.push_back(detail::message(
-          "The log density was NaN at ", nan_count(), " of ", record_.transitions,
-          " proposed points, first at ", parameters().describe(record_.nans.first),
-          ". They were rejected, as if the density were 0 there."));
+      sentences.push_back(detail::message("The log density was NaN at ", nan_count(), " of ",
+                                          record_.transitions, " proposed points, first at ",
+                                          parameters().describe(record_.nans.first),
+                                          ". They were rejected, as if the density were 0 there."));
     }
     return sentences;
   }
@@ -103,7 +104,7 @@ class Fit {
   [[nodiscard]] Index chain_count() const { return shared_->quantities.store().chains(); }
   /// The draws that the fit holds of each chain, and the steps from one of them to the next.
   [[nodiscard]] Index draw_count() const { return shared_->quantities.store().draws(); }
-  [[nodiscard]] Index thin() const { return record_.thin; }
+  [[nodiscard]] Index thin() const { return shared_->quantities.thin(); }
   /// The steps of warm-up that each chain took.
   [[nodiscard]] Index warmup() const { return record_.warmup; }
   [[nodiscard]] std::uint64_t seed() const { return record_.seed; }
@@ -114,14 +115,32 @@ class Fit {
   }
   [[nodiscard]] std::int64_t nan_count() const { return record_.nans.count; }
 
+  /// What the kernel reports of its tuning and its run. It is an error if that is not an `R`.
+  template <std::derived_from<Report> R>
+  [[nodiscard]] R report() const {
+    const auto* found = dynamic_cast<const R*>(shared_->quantities.report());
+    if (found == nullptr) detail::fail<std::logic_error>("this fit's kernel makes no such report");
+    return *found;
+  }
+
+  /// Whether the kernel only approximates the posterior, however long it runs.
+  [[nodiscard]] bool is_approximate() const {
+    return shared_->quantities.report() != nullptr &&
+           shared_->quantities.report()->is_approximate();
+  }
+
   /// The verdict, any warnings, and the summary.
   friend std::ostream& operator<<(std::ostream& out, const Fit& fit) {
-    std::string text = detail::message(
-        fit.converged() ? "Converged: " : "NOT CONVERGED: ", fit.chain_count(),
-        fit.chain_count() == 1 ? " chain x " : " chains x ", fit.draw_count(), " draws",
-        fit.thin() > 1 ? detail::message(" thinned by ", fit.thin()) : "", ", warm-up ", fit.warmup(),
-        ", acceptance ", detail::fixed_text(fit.acceptance_rate(), 2), ", seed ", fit.seed(), "\n");
-    for (const std::string& warning : fit.warnings()) text += detail::wrapped_text("Warning: " + warning);
+    std::string text =
+        detail::message(fit.converged() ? "Converged: " : "NOT CONVERGED: ", fit.chain_count(),
+                        fit.chain_count() == 1 ? " chain x " : " chains x ", fit.draw_count(),
+                        " draws", fit.thin() > 1 ? detail::message(" thinned by ", fit.thin()) : "",
+                        ", warm-up ", fit.warmup(), ", acceptance ",
+                        detail::fixed_text(fit.acceptance_rate(), 2), ", seed ", fit.seed(), "\n");
+    if (const Report* report = fit.shared_->quantities.report())
+      text += detail::wrapped_text(report->describe());
+    for (const std::string& warning : fit.warnings())
+      text += detail::wrapped_text("Warning: " + warning);
     out.write(text.data(), std::ssize(text));
     return fit.draw_count() > 0 ? out << fit.summary() : out;
   }

@@ -1,5 +1,6 @@
 // The draws of one group of chains. Most draws repeat the one before, and storing them would cost
-// more than making them, so the log keeps only the moves, and one bit per draw to say where they are.
+// more than making them, so the log keeps only the moves, and one bit per draw to say where they
+// are.
 #pragma once
 
 #include <algorithm>
@@ -12,8 +13,8 @@
 
 namespace hastings::detail {
 
-/// For each draw, `values` holds the first column of every chain that moved, then the second, and so
-/// on. All chains count as having moved at the first draw.
+/// For each draw, `values` holds the first column of every chain that moved, then the second, and
+/// so on. All chains count as having moved at the first draw.
 class MoveLog {
  public:
   /// How many doubles a log may write, the overhang of the last register included.
@@ -124,8 +125,10 @@ class MoveLog {
     Eigen::MatrixXd current_;
   };
 
-  /// Writes draw t of chain c and column `first + j` to `out[t + c * chain_stride + j * column_stride]`.
-  void expand(Index first, Index columns, double* out, Index chain_stride, Index column_stride) const {
+  /// Writes draw t of chain c and column `first + j` to `out[t + c * chain_stride + j *
+  /// column_stride]`.
+  void expand(Index first, Index columns, double* out, Index chain_stride,
+              Index column_stride) const {
     Tile tile;
     std::array<Move, lane_count> latest{};
     Index offset = 0;

@@ -14,16 +14,18 @@
 namespace hastings::detail {
 
 struct Plan {
-  Plan(const Options& options, Index columns)
-      : chains(whole("chains", options.chains.value_or(lane_count), 1, max_chains)),
+  Plan(const Options& options, Index columns, Index default_chains)
+      : chains(whole("chains", options.chains.value_or(default_chains), 1, max_chains)),
         thin(whole("thin", options.thin, 1)),
         threads(whole("threads", options.threads, 1)),
         min_ess(options.min_ess),
         seed(options.seed ? *options.seed : fresh_seed()) {
-    if (!(min_ess >= 0 && min_ess <= 1e12)) fail("min_ess is ", min_ess, ", but must be from 0 to 1e12");
+    if (!(min_ess >= 0 && min_ess <= 1e12))
+      fail("min_ess is ", min_ess, ", but must be from 0 to 1e12");
     if (options.warmup) warmup = whole("warmup", *options.warmup, 0);
     if (options.draws) draws = whole("draws", *options.draws, 1);
-    max_draws = whole("max_draws", options.max_draws.value_or(std::fmax(1e6, std::ceil(100 * min_ess))), 1);
+    max_draws =
+        whole("max_draws", options.max_draws.value_or(std::fmax(1e6, std::ceil(100 * min_ess))), 1);
     if (threads == all_cores) threads = (std::max)(1U, std::thread::hardware_concurrency());
     if (!options.keep_draws && !draws) {
       fail("keep_draws = false needs draws to be set, since the stopping rule reads the draws");
@@ -32,9 +34,11 @@ struct Plan {
       fail("derived quantities need keep_draws = true; a sink can compute them without it");
     }
 
-    // Enough that thinning costs the stopping rule nothing, and no more than 256 MB unless that needs it.
+    // Enough that thinning costs the stopping rule nothing, and no more than 256 MB unless that
+    // needs it.
     const auto n = static_cast<double>(chains);
-    const double total = std::fmax(16 * min_ess, std::fmin(0x1p17, 0x1p25 / static_cast<double>(columns)));
+    const double total =
+        std::fmax(16 * min_ess, std::fmin(0x1p17, 0x1p25 / static_cast<double>(columns)));
     max_stored = 2 * static_cast<Index>(std::fmax(512, total / n / 2));
     check_size(options, static_cast<double>(columns));
   }
@@ -50,7 +54,8 @@ struct Plan {
   double min_ess;
   std::uint64_t seed;
   Index max_draws = 0;
-  /// Where `draws` is unset, the draws per chain at which the fit drops every other one. It is even.
+  /// Where `draws` is unset, the draws per chain at which the fit drops every other one. It is
+  /// even.
   Index max_stored = 0;
 
  private:
@@ -73,13 +78,15 @@ struct Plan {
     if (n * steps > max_transitions) {
       fail("chains x draws x thin is ", n * steps, ", beyond the limit of 2^62 transitions");
     }
-    const double kept = options.keep_draws ? static_cast<double>(draws.value_or(2 * max_stored)) : 0;
+    const double kept =
+        options.keep_draws ? static_cast<double>(draws.value_or(2 * max_stored)) : 0;
     const double working = warmup == 0 ? 8 : 256;  // points, noise and a window of warm-up
     const double bytes = n * (8 * columns * (kept + working) + 8192);
     if (!(bytes <= options.max_bytes)) {
       fail(chains, " chains of ", kept, " draws of ", columns, " parameters need up to ", bytes,
            " bytes, and max_bytes is ", double{options.max_bytes},
-           ". Ask for fewer chains or draws, thin them, stream them to a sink with keep_draws = false, "
+           ". Ask for fewer chains or draws, thin them, stream them to a sink with keep_draws = "
+           "false, "
            "or raise max_bytes");
     }
   }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "hastings/diagnostics/convergence.hpp"
+#include "hastings/kernels/report.hpp"
 #include "hastings/model/parameters.hpp"
 #include "hastings/run/derived.hpp"
 #include "hastings/run/draw_store.hpp"
@@ -22,14 +23,16 @@ namespace hastings::detail {
 inline bool is_at_limit(double x, const Constraint& constraint) {
   const double gap = (std::min)(x - constraint.lower, constraint.upper - x);
   const bool is_bounded = constraint.kind == Constraint::Kind::bounds;
-  return std::abs(x) > 1e120 || (gap < 1e-300 && x < 0.5) || (is_bounded && gap < 1e-15 * std::abs(x));
+  return std::abs(x) > 1e120 || (gap < 1e-300 && x < 0.5) ||
+         (is_bounded && gap < 1e-15 * std::abs(x));
 }
 
 /// Quantities count from 0: the parameters, and then the derived ones.
 class Quantities {
  public:
-  Quantities(const Parameters& parameters, std::shared_ptr<const DrawStore> store)
-      : store_(std::move(store)) {
+  Quantities(const Parameters& parameters, std::shared_ptr<const DrawStore> store, Index thin,
+             std::shared_ptr<const Report> report)
+      : store_(std::move(store)), thin_(thin), report_(std::move(report)) {
     for (const Parameter& parameter : parameters) {
       for (Index i = 0; i < parameter.size(); ++i) {
         entries_.push_back({parameter.name_of(i), parameter.constraint()});
@@ -38,6 +41,8 @@ class Quantities {
   }
 
   [[nodiscard]] const DrawStore& store() const { return *store_; }
+  [[nodiscard]] Index thin() const { return thin_; }
+  [[nodiscard]] const Report* report() const { return report_.get(); }
   [[nodiscard]] Index size() const { return std::ssize(entries_); }
   [[nodiscard]] const std::string& name(Index j) const { return entry(j).name; }
 
@@ -59,7 +64,8 @@ class Quantities {
                        Eigen::MatrixXd(store_->draws(), store_->chains()));
       }
       if (result.size() != std::ssize(columns)) {
-        fail(derived.name(), " has ", columns.size(), " elements at one draw and ", result.size(), " at another");
+        fail(derived.name(), " has ", columns.size(), " elements at one draw and ", result.size(),
+             " at another");
       }
       Index i = 0;
       for (Eigen::MatrixXd& column : columns) {
@@ -71,7 +77,8 @@ class Quantities {
     }
     Index i = 0;
     for (Eigen::MatrixXd& column : columns) {
-      entries_.push_back({derived.name_of(i++), {}, std::make_shared<Eigen::MatrixXd>(std::move(column))});
+      entries_.push_back(
+          {derived.name_of(i++), {}, std::make_shared<Eigen::MatrixXd>(std::move(column))});
     }
   }
 
@@ -101,7 +108,9 @@ class Quantities {
       const auto at_limit = [&](double x) { return is_at_limit(x, known.constraint); };
       known.is_at_limit = draws.unaryExpr(at_limit).count() > draws.size() / 1000;
     }
-    return known.row.emplace(SummaryRow{scratch.workspace(scratch.chains), known.name, known.derived != nullptr});
+    known.row = SummaryRow{scratch.workspace(scratch.chains), known.name, known.derived != nullptr};
+    if (report_) report_->adjust(*known.row, scratch.chains, thin_);
+    return *known.row;
   }
 
   bool has_converged(Index j, double min_ess, Scratch& scratch) {
@@ -113,6 +122,10 @@ class Quantities {
     std::vector<SummaryRow> rows;
     for (Index j = 0; j < size(); ++j) rows.push_back(row(j, scratch));
     return Summary(std::move(rows));
+  }
+
+  [[nodiscard]] std::vector<std::string> kernel_complaints() const {
+    return report_ ? report_->complaints(store_->draws() * thin_) : std::vector<std::string>();
   }
 
   /// Why the draws have not converged. Empty if they have.
@@ -127,6 +140,7 @@ class Quantities {
                           " reach the limits of a double: the posterior is improper, or needs "
                           "another scale.");
     }
+    for (std::string& sentence : kernel_complaints()) sentences.push_back(std::move(sentence));
     return sentences;
   }
 
@@ -142,6 +156,8 @@ class Quantities {
   [[nodiscard]] const Entry& entry(Index j) const { return entries_[static_cast<std::size_t>(j)]; }
 
   std::shared_ptr<const DrawStore> store_;
+  Index thin_;
+  std::shared_ptr<const Report> report_;
   std::vector<Entry> entries_;
 };
 

@@ -9,25 +9,24 @@
 #include <utility>
 #include <vector>
 
+#include "hastings/adaptation/budget.hpp"
 #include "hastings/run/fit.hpp"
 #include "hastings/run/plan.hpp"
 #include "hastings/run/sampler.hpp"
 
-#ifndef HS_FIRST
-#define HS_FIRST 1.0
-#endif
 namespace hastings::detail {
 
 class Runner {
  public:
   Runner(Sampler& sampler, const Parameters& parameters, const Options& options, const Plan& plan,
-         Index warmup)
+         const WarmupBudget& warmup)
       : sampler_(sampler),
         options_(options),
         plan_(plan),
-        record_{parameters, plan.seed, plan.min_ess, warmup},
+        record_{parameters, plan.seed, plan.min_ess, warmup.used()},
         store_(std::make_shared<DrawStore>(plan.chains, parameters.size())),
-        block_(sampler.empty_block()) {}
+        block_(sampler.empty_block()),
+        autocorrelation_time_(warmup.autocorrelation_time()) {}
 
   Fit run() {
     if (!plan_.draws) return run_until_converged();
@@ -38,15 +37,15 @@ class Runner {
  private:
   Fit run_until_converged() {
     Quantities::Scratch scratch;
-    // Warm-up lasts as long as the chains take to mix, so it is a fair first guess.
-    double wanted = (std::max)(HS_FIRST * static_cast<double>(record_.warmup / plan_.thin), 100.0);
+    // R-hat falls below its limit once each chain has some 150 effective draws.
+    const double ess_per_chain =
+        std::fmax(150, 1.5 * plan_.min_ess / static_cast<double>(plan_.chains));
+    double wanted =
+        ess_per_chain * std::fmax(1, autocorrelation_time_ / static_cast<double>(plan_.thin));
     for (;;) {
       advance_to(static_cast<Index>(std::fmin(wanted, static_cast<double>(plan_.max_draws))));
       Quantities now = quantities();
       const double growth = growth_needed(now, scratch);
-#ifdef HS_TRACE
-      std::printf("made %ld growth %.2f\n", made_, growth);
-#endif
       if (growth == 1) return finish(std::move(now));
       if (made_ >= plan_.max_draws) return give_up(finish(std::move(now)));
       wanted = std::ceil(static_cast<double>(made_) * growth);
@@ -56,6 +55,7 @@ class Runner {
   /// How many times longer the run should be: 1 if it has converged. Diagnostics cost more than
   /// cheap transitions do, so this looks no further than the first quantity that fails.
   double growth_needed(Quantities& now, Quantities::Scratch& scratch) {
+    if (!now.kernel_complaints().empty()) return 2;
     for (Index i = 0; i < now.size(); ++i) {
       const Index j = (last_to_fail_ + i) % now.size();
       if (now.has_converged(j, plan_.min_ess, scratch)) continue;
@@ -87,8 +87,8 @@ class Runner {
     }
   }
 
-  /// Makes a short block for the sinks, up to `stored` draws of the store's. The first blocks are the
-  /// shortest, so that a slow target soon shows something.
+  /// Makes a short block for the sinks, up to `stored` draws of the store's. The first blocks are
+  /// the shortest, so that a slow target soon shows something.
   void stream(Index stored) {
     const Index size = record_.parameters.size();
     const Index most = (std::min)(made_ + 1, (Index{1} << 19) / (plan_.chains * (size + 1)));
@@ -118,24 +118,25 @@ class Runner {
   }
 
   [[nodiscard]] Quantities quantities() const {
-    Quantities result(record_.parameters, store_);
+    Quantities result(record_.parameters, store_, stride_ * plan_.thin, sampler_.report());
     for (const Derived& derived : options_.derived) result.derive(derived);
     return result;
   }
 
   Fit finish(Quantities result) {
-    record_.thin = stride_ * plan_.thin;
     record_.transitions = made_ * plan_.thin * plan_.chains;
     record_.nans = sampler_.nans();
     return {std::move(record_), std::move(result)};
   }
 
   [[nodiscard]] Fit give_up(Fit fit) const {
-    std::string text = message("hastings: not converged after ", made_, " draws per chain (max_draws).");
+    std::string text =
+        message("hastings: not converged after ", made_, " draws per chain (max_draws).");
     for (const std::string& warning : fit.warnings()) text += " " + warning;
     text +=
         " Check that the posterior is proper and that every parameter is identified. Then try "
-        "another parameterisation (non-centred, say), ordering the labels of a mixture, or a larger "
+        "another parameterisation (non-centred, say), ordering the labels of a mixture, or a "
+        "larger "
         "max_draws.";
     std::fputs(wrapped_text(text).c_str(), stderr);
     return fit;
@@ -147,6 +148,7 @@ class Runner {
   RunRecord record_;
   std::shared_ptr<DrawStore> store_;
   DrawBlock block_;
+  double autocorrelation_time_;
   Index made_ = 0;    // draws per chain, as the sinks count them
   Index stride_ = 1;  // of which the store holds one in this many
   Index last_to_fail_ = 0;

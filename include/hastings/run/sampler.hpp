@@ -1,6 +1,7 @@
 // The sampling loop: steps every chain with a frozen kernel, and logs where they go.
 #pragma once
 
+#include <atomic>
 #include <bit>
 #include <cstdint>
 #include <memory>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "hastings/kernels/kernel.hpp"
+#include "hastings/kernels/report.hpp"
 #include "hastings/run/chains.hpp"
 #include "hastings/run/draw_store.hpp"
 
@@ -26,13 +28,18 @@ class Sampler {
   virtual std::int64_t fill(DrawBlock& block, Index thin) = 0;
 
   virtual NanTally nans() = 0;
+
+  /// Null unless the kernel has something to report.
+  virtual std::shared_ptr<const Report> report() = 0;
 };
 
 template <class K, class Chains>
 class KernelSampler final : public Sampler {
  public:
   KernelSampler(K kernel, Chains& chains)
-      : kernel_(std::move(kernel)), chains_(chains), states_(static_cast<std::size_t>(chains.group_count())) {
+      : kernel_(std::move(kernel)),
+        chains_(chains),
+        states_(static_cast<std::size_t>(chains.group_count())) {
     // Each state is made on a thread that will use it, away from the others' cache lines.
     chains_.for_each_group([&]<class Group>(Group& group) {
       group.scorer.forget_nans();  // warm-up's wild probes say nothing about the draws
@@ -43,7 +50,8 @@ class KernelSampler final : public Sampler {
 
   DrawBlock empty_block() override {
     std::vector<MoveLog> logs;
-    chains_.for_each_group_in_order([&](auto& group) { logs.emplace_back(group.first_chain, group.chains); });
+    chains_.for_each_group_in_order(
+        [&](auto& group) { logs.emplace_back(group.first_chain, group.chains); });
     return DrawBlock(std::move(logs));
   }
 
@@ -62,14 +70,28 @@ class KernelSampler final : public Sampler {
     return total;
   }
 
+  std::shared_ptr<const Report> report() override {
+    if constexpr (requires { kernel_.report(); }) {
+      auto result = std::make_shared<decltype(kernel_.report())>(kernel_.report());
+      chains_.for_each_group_in_order([&](auto& group) { result->add(state_of(group)); });
+      return result;
+    } else {
+      return nullptr;
+    }
+  }
+
  private:
   template <class Group>
   using State = StateOf<K, decltype(Group::scorer)>;
 
   template <class Group>
+  State<Group>& state_of(const Group& group) {
+    return *static_cast<State<Group>*>(states_[static_cast<std::size_t>(group.number)].get());
+  }
+
+  template <class Group>
   [[gnu::flatten, gnu::noinline]] std::int64_t run(Group& group, DrawBlock& block, Index thin) {
-    auto& stored = *static_cast<State<Group>*>(states_[static_cast<std::size_t>(group.number)].get());
-    State<Group> state = std::move(stored);  // a local can live in registers
+    State<Group> state = std::move(state_of(group));  // a local can live in registers
     MoveLog::Writer writer(block.log(group.number));
     const unsigned real_chains = block.log(group.number).all_chains();
     const bool with_density = block.columns() > state.current.natural().size();
@@ -78,7 +100,8 @@ class KernelSampler final : public Sampler {
     unsigned moved = real_chains;
     for (Index left = block.draws(); left > 0 && !chains_.is_cancelled(); --left) {
       for (Index t = 0; t < thin; ++t) {
-        const unsigned chains = bits(kernel_.step(group.scorer, state, group.stream).accepted) & real_chains;
+        const unsigned chains =
+            bits(kernel_.step(group.scorer, state, group.stream).accepted) & real_chains;
         accepted += width_of<typename Group::Real> == 1 ? chains : std::popcount(chains);
         moved |= chains;
       }
@@ -86,7 +109,7 @@ class KernelSampler final : public Sampler {
       writer.add(state.current.natural());
       if (with_density) writer.add(state.current.log_density);
     }
-    stored = std::move(state);
+    state_of(group) = std::move(state);
     return accepted;
   }
 

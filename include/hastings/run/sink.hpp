@@ -16,7 +16,7 @@ namespace hastings {
 /// One kept draw. `values` is on the natural scale, and is valid only during the call.
 struct Draw {
   Index chain;
-  Index iteration;  ///< Among this chain's kept draws, from 0.
+  Index iteration;     ///< Among this chain's kept draws, from 0.
   double log_density;  ///< Of the free coordinates, so with their Jacobian.
   Eigen::Map<const Eigen::VectorXd> values;
 };
@@ -66,7 +66,9 @@ class RunningMoments {
 
   [[nodiscard]] std::int64_t count() const { return count_; }
   [[nodiscard]] Eigen::VectorXd mean() const { return mean_; }
-  [[nodiscard]] Eigen::VectorXd variance() const { return squares_ / static_cast<double>(count_ - 1); }
+  [[nodiscard]] Eigen::VectorXd variance() const {
+    return squares_ / static_cast<double>(count_ - 1);
+  }
   [[nodiscard]] Eigen::VectorXd sd() const {
     return variance().unaryExpr([](double v) { return std::sqrt(v); });
   }

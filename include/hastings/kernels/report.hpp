@@ -1,0 +1,31 @@
+// How a kernel tells the fit what R-hat and ESS alone can't.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "hastings/diagnostics/statistics.hpp"
+
+namespace hastings {
+
+/// A kernel with something to report has a const member `report()` that returns a class derived
+/// from this one. The runner calls that object's `add(state)` for each group of chains, in order.
+class Report {
+ public:
+  virtual ~Report() = default;
+
+  /// A sentence or two, printed under the verdict.
+  [[nodiscard]] virtual std::string describe() const = 0;
+
+  /// Whether the draws only approximate the posterior, however many there are.
+  [[nodiscard]] virtual bool is_approximate() const { return false; }
+
+  /// Corrects one quantity's error bars, given its iterations x chains draws, `thin` steps apart.
+  virtual void adjust(Statistics& /*row*/, const Eigen::MatrixXd& /*chains*/,
+                      Index /*thin*/) const {}
+
+  /// Reasons why a run of this many steps per chain has not converged.
+  [[nodiscard]] virtual std::vector<std::string> complaints(Index /*steps*/) const { return {}; }
+};
+
+}  // namespace hastings

@@ -1,0 +1,43 @@
+// The stages of a run, and the places where a kind of kernel or of likelihood can differ.
+#pragma once
+
+#include <type_traits>
+
+#include "hastings/adaptation/warm_up.hpp"
+#include "hastings/model/target.hpp"
+#include "hastings/run/runner.hpp"
+
+namespace hastings::detail {
+
+/// What a target gets where the caller names nothing.
+template <class T>
+struct Defaults {
+  using Kernel = Metropolis<>;
+  static constexpr Index chains = lane_count;
+};
+
+/// Seeds and starts the chains, warms them up, and samples with the frozen kernel.
+template <class PointShape, class T, class K>
+Fit run_chains(T& target, const Parameters& parameters, const K& kernel, const Options& options) {
+  const Plan plan(options, parameters.size(), Defaults<std::remove_const_t<T>>::chains);
+  check_derived(parameters, options.derived);
+  Chains<T, PointShape, runs_on_lanes<std::remove_const_t<T>> && WorksOnLanes<K>> chains(
+      target, parameters, plan);
+  WarmupBudget budget(plan.warmup, warmup_cap(chains.dimension(), chains.size()));
+  KernelSampler sampler(Warmup<K>::run(kernel, chains, budget), chains);
+  return Runner(sampler, parameters, options, plan, budget).run();
+}
+
+/// How `sample` uses a kernel. One that does more than run chains on the target specialises this.
+template <class K>
+struct Method {
+  template <class T, class PointShape>
+  static constexpr bool applies = Kernel<K, Scorer<T, double, PointShape>>;
+
+  template <class PointShape, class T>
+  static Fit run(T& target, const Parameters& parameters, const K& kernel, const Options& options) {
+    return run_chains<PointShape>(target, parameters, kernel, options);
+  }
+};
+
+}  // namespace hastings::detail
