@@ -2,33 +2,30 @@
 // toss, which no processor can predict.
 #pragma once
 
-#include <cstdint>
+#include <concepts>
 
 #include "hastings/math/vector.hpp"
 
 namespace hastings::detail {
 
-/// One chain's test, kept in a vector register. Compilers turn a `bool` back into a branch.
+/// One chain's test `bound < value`, not yet made: from a `bool`, compilers go back to a branch.
 struct ScalarMask {
-  using Pair = simd::CompilerVector<double, 16>::Type;
-  using Bits = simd::CompilerVector<std::int64_t, 16>::Type;
+  double bound;
+  double value;
 
-  Bits both;
-
-  HASTINGS_INLINE operator bool() const { return (both[0] & 1) != 0; }  // NOLINT(*-explicit-*)
-
-  [[nodiscard]] HASTINGS_INLINE Pair blend(Pair a, Pair b) const {
-    return std::bit_cast<Pair>((both & std::bit_cast<Bits>(a)) | (~both & std::bit_cast<Bits>(b)));
-  }
+  HASTINGS_INLINE operator bool() const { return bound < value; }
 };
 
-HASTINGS_INLINE ScalarMask less(double a, double b) {
-  return {std::bit_cast<ScalarMask::Bits>(ScalarMask::Pair{a, a} < ScalarMask::Pair{b, b})};
-}
+HASTINGS_INLINE ScalarMask less(double a, double b) { return {a, b}; }
 HASTINGS_INLINE Mask less(const Lanes& a, const Lanes& b) { return a < b; }
 
-HASTINGS_INLINE void commit(const ScalarMask& passed, double& to, const double& from) {
-  to = passed.blend(ScalarMask::Pair{from, from}, ScalarMask::Pair{to, to})[0];
+HASTINGS_INLINE void commit(ScalarMask passed, double& to, const double& from) {
+  // A lone selection becomes a blend, but several on one test become a branch. This empty statement
+  // hides that the tests are the same.
+  asm volatile("" : "+r"(passed.bound));
+  const double kept = to;
+  const double offered = from;
+  to = passed.bound < passed.value ? offered : kept;
 }
 HASTINGS_INLINE void commit(const Mask& passed, Lanes& to, const Lanes& from) {
   to = select(passed, from, to);

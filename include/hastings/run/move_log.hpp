@@ -131,23 +131,23 @@ class MoveLog {
               Index column_stride) const {
     Tile tile;
     std::array<Move, lane_count> latest{};
-    Index offset = 0;
+    const double* in = values_;
     for (Index begin = 0; begin < draws_; begin += tile_size) {
       const Index size = (std::min)(tile_size, draws_ - begin);
       for (Index t = 0; t < size; ++t) {
         const unsigned moved = moved_at(begin + t);
-        const int count = chains_ == 1 ? static_cast<int>(moved) : std::popcount(moved);
+        const Index count = chains_ == 1 ? moved : std::popcount(moved);
         tile.moved[t] = moved;
-        tile.unread[t] = (offset + first * count) * stride_limit + count;
-        offset += columns_ * count;
+        tile.unclaimed[t + 1] = {in + first * count, count};
+        in += columns_ * count;
       }
       for (int c = 0; c < chains_; ++c) {
-        double* const chain = out + (first_chain_ + c) * chain_stride + begin;
-        tile.find_moves(c, size, latest[static_cast<std::size_t>(c)]);
-        for (Index j = 0; j < columns; ++j) {
-          double* const column = chain + j * column_stride;
+        double* column = out + (first_chain_ + c) * chain_stride + begin;
+        tile.claim(c, size, latest[static_cast<std::size_t>(c)], column);
+        for (Index j = 1; j < columns; ++j) {
+          column += column_stride;
           for (Index t = 0; t < size; ++t) {
-            column[t] = values_[tile.moves[t] / stride_limit + j * (tile.moves[t] % stride_limit)];
+            column[t] = tile.moves[t].first[j * tile.moves[t].stride];
           }
         }
       }
@@ -155,26 +155,33 @@ class MoveLog {
   }
 
  private:
-  /// Where a move's first value is, times `stride_limit`, plus the distance between its columns.
-  using Move = std::uint64_t;
-  static constexpr Move stride_limit = 32;
+  /// Where a move's first value is, and the distance between its columns.
+  struct Move {
+    const double* first;
+    Index stride;
+  };
+
   static constexpr Index tile_size = 256;
 
   /// As many draws as stay in cache while each chain's are written out.
   struct Tile {
     unsigned moved[tile_size];
-    Move unread[tile_size];  // each draw's first move that no chain has claimed yet
-    Move moves[tile_size];   // the move that each draw of the present chain repeats
+    /// From 1: each draw's first move that no chain has claimed. At 0: the move before the tile.
+    Move unclaimed[tile_size + 1];
+    /// The move that each draw of the present chain repeats.
+    Move moves[tile_size];
 
-    void find_moves(int chain, Index size, Move& latest) {
-      Move move = latest;
+    /// Finds a chain's moves, and writes its first column on the way.
+    void claim(int chain, Index size, Move& latest, double* column) {
+      unclaimed[0] = latest;
+      Index source = 0;
       for (Index t = 0; t < size; ++t) {
-        const Move is_new = (moved[t] >> chain) & 1U;
-        move = (std::max)(move, unread[t] * is_new);  // later moves lie further on
-        moves[t] = move;
-        unread[t] += is_new * stride_limit;
+        source = (std::max)(source, (t + 1) * ((moved[t] >> chain) & 1U));  // without a branch
+        moves[t] = unclaimed[source];
+        column[t] = *moves[t].first;
       }
-      latest = move;
+      latest = moves[size - 1];
+      for (Index t = 0; t < size; ++t) unclaimed[t + 1].first += (moved[t] >> chain) & 1U;
     }
   };
 

@@ -98,16 +98,19 @@ class KernelSampler final : public Sampler {
 
     std::int64_t accepted = 0;
     unsigned moved = real_chains;
-    for (Index left = block.draws(); left > 0 && !chains_.is_cancelled(); --left) {
-      for (Index t = 0; t < thin; ++t) {
-        const unsigned chains =
-            bits(kernel_.step(group.scorer, state, group.stream).accepted) & real_chains;
-        accepted += width_of<typename Group::Real> == 1 ? chains : std::popcount(chains);
-        moved |= chains;
-      }
+    Index until_kept = thin;
+    for (Index left = block.draws();;) {
+      if (chains_.is_cancelled()) return accepted;
+      const unsigned chains =
+          bits(kernel_.step(group.scorer, state, group.stream).accepted) & real_chains;
+      accepted += width_of<typename Group::Real> == 1 ? chains : std::popcount(chains);
+      moved |= chains;
+      if (--until_kept > 0) continue;
+      until_kept = thin;
       writer.begin(std::exchange(moved, 0));
       writer.add(state.current.natural());
       if (with_density) writer.add(state.current.log_density);
+      if (--left == 0) break;
     }
     state_of(group) = std::move(state);
     return accepted;
