@@ -33,9 +33,13 @@ class Tuning {
   std::optional<FittedJump> jump;
   /// What each chain reports from a window.
   Eigen::MatrixXd tallies;
+  /// The acceptance rate of the shortest steps, which a noisy likelihood holds below 1.
+  double acceptance_ceiling = 1;
 
   [[nodiscard]] double walk_scale() const { return scale_; }
-  [[nodiscard]] double target_acceptance() const { return 0.234 + 0.21 / d_; }
+  [[nodiscard]] double target_acceptance() const {
+    return acceptance_ceiling * (0.234 + 0.21 / d_);
+  }
   [[nodiscard]] Triangular walk() const { return factor.scaled(scale_); }
 
   /// On a rough target, jumps are accepted in the bulk and say little about the tails, which only

@@ -3,6 +3,7 @@
 // symmetric.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <numbers>
 
@@ -59,6 +60,12 @@ struct ExponentialLaw {
 struct NormalLaw {
   template <class Generator>
   HASTINGS_INLINE static NoisePair draw(Generator& generator) {
+    const std::array<Floats, 2> pair = draw_floats(generator);
+    return {widen(pair[0]), widen(pair[1])};
+  }
+
+  template <class Generator>
+  HASTINGS_INLINE static std::array<Floats, 2> draw_floats(Generator& generator) {
     const Floats radius = square_root(exponential_of(generator()));
     const Words words = generator();
     // The angle is pi/4 + a. Its cosine and sine are (cos a -+ sin a) / sqrt(2), and that divisor
@@ -72,8 +79,8 @@ struct NormalLaw {
   }
 
  private:
-  HASTINGS_INLINE static Lanes with_sign(const Floats& x, const Words& top_bit) {
-    return widen(reinterpret<float>(reinterpret<std::uint32_t>(x) ^ (top_bit & 0x80000000U)));
+  HASTINGS_INLINE static Floats with_sign(const Floats& x, const Words& top_bit) {
+    return reinterpret<float>(reinterpret<std::uint32_t>(x) ^ (top_bit & 0x80000000U));
   }
 };
 

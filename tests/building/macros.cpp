@@ -1,0 +1,18 @@
+// The library compiles where min and max are macros, as windows.h makes them. The standard headers
+// come first because libstdc++ does not.
+#include <algorithm>
+#include <charconv>
+#include <complex>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <random>
+#include <span>
+#include <thread>
+
+#define min(a, b) ((a) < (b) ? (a) : (b))
+#define max(a, b) ((a) > (b) ? (a) : (b))
+
+#include "hastings/hastings.hpp"
+
+int main() {}
