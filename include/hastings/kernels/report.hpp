@@ -26,6 +26,12 @@ class Report {
 
   /// Reasons why a run of this many steps per chain has not converged.
   [[nodiscard]] virtual std::vector<std::string> complaints(Index /*steps*/) const { return {}; }
+
+  /// How many times longer a run that has complaints should be, which is more than 1.
+  [[nodiscard]] virtual double growth_needed(Index /*steps*/) const { return 2; }
+
+  /// Warnings that don't bear on convergence.
+  [[nodiscard]] virtual std::vector<std::string> notes() const { return {}; }
 };
 
 }  // namespace hastings

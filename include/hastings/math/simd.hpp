@@ -261,6 +261,51 @@ HASTINGS_INLINE int count(unsigned chosen) {
   return std::popcount(chosen & ((1U << size<double>)-1));
 }
 
+/// Element i of the result is element `i ^ Flip` of `x`.
+template <int Flip, class P>
+HASTINGS_INLINE P flipped(P x) {
+  return [x]<int... I>(std::integer_sequence<int, I...>) {
+    return __builtin_shufflevector(x, x, (I ^ Flip)...);
+  }
+  (std::make_integer_sequence<int, size<Element<P>>>{});
+}
+
+/// 0, 1, 2 and so on.
+template <class T>
+HASTINGS_INLINE Packet<T> iota() {
+  return []<int... I>(std::integer_sequence<int, I...>) { return Packet<T>{static_cast<T>(I)...}; }
+  (std::make_integer_sequence<int, size<T>>{});
+}
+
+template <class T>
+HASTINGS_INLINE Packet<T> load(const T* values) {
+  Packet<T> result;
+  std::memcpy(&result, values, sizeof result);
+  return result;
+}
+
+template <class P>
+HASTINGS_INLINE void store(P packet, Element<P>* values) {
+  std::memcpy(values, &packet, sizeof packet);
+}
+
+/// Converts a register of doubles, and stores it as half a register of a four-byte type.
+template <class T>
+HASTINGS_INLINE void store_narrowed(Packet<double> packet, T* values) {
+  const auto half = __builtin_convertvector(packet, typename CompilerVector<T, bytes / 2>::Type);
+  std::memcpy(values, &half, sizeof half);
+}
+
+/// The sum of a register's elements.
+template <int Width = size<double>>
+HASTINGS_INLINE double total(Packet<double> x) {
+  if constexpr (Width == 1) {
+    return x[0];
+  } else {
+    return total<Width / 2>(x + flipped<Width / 2>(x));
+  }
+}
+
 }  // namespace hastings::detail::simd
 
 #undef HASTINGS_X86

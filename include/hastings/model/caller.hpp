@@ -98,6 +98,8 @@ class Caller<T, Real, PointShape> {
     return log_prior + select(possible, likelihood_(x, possible), 0.0);
   }
 
+  auto& likelihood() { return likelihood_; }
+
  private:
   Caller<decltype(T::log_prior), Real, PointShape> prior_;
   Caller<decltype(T::likelihood), Real, PointShape> likelihood_;

@@ -28,13 +28,13 @@ struct NanTally {
 
 /// Scores points for one group of chains, and owns that group's scratch memory.
 template <class UserTarget, RealType RealT, class PointShape>
-class Scorer {
+class BasicScorer {
  public:
   using Real = RealT;
   using Point = hastings::Point<Real, PointShape::size, PointShape::is_constrained>;
 
   /// Lanes beyond `chains` are padding.
-  Scorer(UserTarget& target, const Parameters& parameters, Index chains = width_of<Real>)
+  BasicScorer(UserTarget& target, const Parameters& parameters, Index chains = width_of<Real>)
       : caller_(target, parameters.size()),
         parameters_(&parameters),
         chains_(static_cast<int>(chains)),
@@ -67,6 +67,10 @@ class Scorer {
   [[nodiscard]] const NanTally& nans() const { return nans_; }
   void forget_nans() { nans_.count = 0; }
 
+ protected:
+  Caller<UserTarget, Real, PointShape>& caller() { return caller_; }
+  [[nodiscard]] const Parameters& parameters() const { return *parameters_; }
+
  private:
   // A lone chain's small point goes by value: its address escaping would keep it out of registers.
   using ReportedPoint =
@@ -92,6 +96,22 @@ class Scorer {
   const Parameters* parameters_;
   int chains_;
   NanTally nans_;
+};
+
+/// A kind of target whose chains have a state of their own specialises this. It may then have the
+/// members `start(point, setup)` and `place(point)`, which score the points that no move led to.
+template <class UserTarget, RealType Real, class PointShape>
+class Scorer : public BasicScorer<UserTarget, Real, PointShape> {
+ public:
+  using BasicScorer<UserTarget, Real, PointShape>::BasicScorer;
+};
+
+/// What such a scorer is told of its run.
+struct ChainSetup {
+  std::uint64_t seed = 0;
+  Index chain = 0;
+  Index chains = 1;
+  double max_bytes = infinity;
 };
 
 }  // namespace detail

@@ -42,6 +42,10 @@ struct Posterior {
   mutable Likelihood likelihood;
 };
 
+/// A likelihood that is estimated from standard normals: see estimators/estimate.hpp.
+template <class L>
+concept EstimatedLikelihood = std::remove_cvref_t<L>::is_estimated;
+
 namespace detail {
 
 template <class T>
@@ -77,12 +81,20 @@ template <class T, class PointShape>
 concept ExactPosterior = is_posterior<T> && LogDensity<decltype(T::log_prior), PointShape> &&
     LogDensity<decltype(T::likelihood), PointShape>;
 
+template <class T>
+concept EstimatedPosterior =
+    is_posterior<std::remove_cv_t<T>> && EstimatedLikelihood<decltype(T::likelihood)>;
+
+template <class T, class PointShape>
+concept UsablePosterior = ExactPosterior<T, PointShape> ||
+    (EstimatedPosterior<T>&& LogDensity<decltype(T::log_prior), PointShape>);
+
 }  // namespace detail
 
 /// A callable that returns a log density for points shaped like the start `S`, or a `Posterior` of
-/// two such callables.
+/// such a prior and a likelihood that is either such a callable or estimated.
 template <class T, class S>
 concept Target = Start<S> &&(detail::LogDensity<std::remove_reference_t<T>, detail::ShapeOf<S>> ||
-                             detail::ExactPosterior<std::remove_cvref_t<T>, detail::ShapeOf<S>>);
+                             detail::UsablePosterior<std::remove_cvref_t<T>, detail::ShapeOf<S>>);
 
 }  // namespace hastings

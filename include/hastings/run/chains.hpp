@@ -56,7 +56,9 @@ class Chains {
   Chains(UserTarget& target, const Parameters& parameters, const Plan& plan)
       : size_(plan.chains), dimension_(parameters.free_size()), threads_(plan.threads) {
     const Eigen::VectorXd start = parameters.unconstrain(parameters.start());
-    check_start(Scorer<UserTarget, double, PointShape>(target, parameters), start, parameters);
+    if constexpr (!has_own_start) {
+      check_start(Scorer<UserTarget, double, PointShape>(target, parameters), start, parameters);
+    }
 
     Index first = 0;
     const auto add = [&]<class Group>(std::vector<std::unique_ptr<Group>>& groups) {
@@ -72,7 +74,13 @@ class Chains {
       while (size_ - first >= min_chains_on_lanes) add(lane_groups_);
     }
     while (first < size_) add(single_groups_);
-    for_each_group([](auto& group) { group.scorer.score(group.point); });
+    for_each_group([&](auto& group) {
+      if constexpr (has_own_start) {
+        group.scorer.start(group.point, {plan.seed, group.first_chain, size_, plan.max_bytes});
+      } else {
+        group.scorer.score(group.point);
+      }
+    });
   }
 
   [[nodiscard]] Index size() const { return size_; }
@@ -111,11 +119,18 @@ class Chains {
     if (moved == positions) return;
     for_each_group_in_order([&](auto& group) {
       group.point.position = group.load(moved);
-      group.scorer.score(group.point);
+      if constexpr (has_own_start) {
+        group.scorer.place(group.point);
+      } else {
+        group.scorer.score(group.point);
+      }
     });
   }
 
  private:
+  static constexpr bool has_own_start = requires(SingleGroup & group) {
+    group.scorer.start(group.point, ChainSetup{});
+  };
   // Fewer chains than this run faster one by one than in lanes that are mostly spare.
   static constexpr Index min_chains_on_lanes = 4;
 

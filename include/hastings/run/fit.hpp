@@ -87,6 +87,9 @@ class Fit {
                                           parameters().describe(record_.nans.first),
                                           ". They were rejected, as if the density were 0 there."));
     }
+    if (const Report* report = shared_->quantities.report()) {
+      for (std::string& note : report->notes()) sentences.push_back(std::move(note));
+    }
     return sentences;
   }
 

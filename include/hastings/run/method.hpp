@@ -36,6 +36,8 @@ struct Method {
 
   template <class PointShape, class T>
   static Fit run(T& target, const Parameters& parameters, const K& kernel, const Options& options) {
+    static_assert(!EstimatedPosterior<T>,
+                  "an estimated likelihood needs the kernel hs::PseudoMarginal{proposal}");
     return run_chains<PointShape>(target, parameters, kernel, options);
   }
 };

@@ -19,6 +19,7 @@ struct Plan {
         thin(whole("thin", options.thin, 1)),
         threads(whole("threads", options.threads, 1)),
         min_ess(options.min_ess),
+        max_bytes(options.max_bytes),
         seed(options.seed ? *options.seed : fresh_seed()) {
     if (!(min_ess >= 0 && min_ess <= 1e12))
       fail("min_ess is ", min_ess, ", but must be from 0 to 1e12");
@@ -52,6 +53,7 @@ struct Plan {
   Index thin;
   Index threads;
   double min_ess;
+  double max_bytes;
   std::uint64_t seed;
   Index max_draws = 0;
   /// Where `draws` is unset, the draws per chain at which the fit drops every other one. It is

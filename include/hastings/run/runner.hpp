@@ -55,7 +55,7 @@ class Runner {
   /// How many times longer the run should be: 1 if it has converged. Diagnostics cost more than
   /// cheap transitions do, so this looks no further than the first quantity that fails.
   double growth_needed(Quantities& now, Quantities::Scratch& scratch) {
-    if (!now.kernel_complaints().empty()) return 2;
+    if (!now.kernel_complaints().empty()) return now.report()->growth_needed(made_ * plan_.thin);
     for (Index i = 0; i < now.size(); ++i) {
       const Index j = (last_to_fail_ + i) % now.size();
       if (now.has_converged(j, plan_.min_ess, scratch)) continue;

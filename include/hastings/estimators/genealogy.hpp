@@ -1,0 +1,37 @@
+// Every particle of one run of a filter with its parent, from which paths are traced back.
+#pragma once
+
+#include "hastings/estimators/particles.hpp"
+
+namespace hastings::detail {
+
+class Genealogy {
+ public:
+  Genealogy() = default;
+  Genealogy(Index times, Index particles, Index dimensions)
+      : states_(particles, times * dimensions), ancestors_(particles, times) {}
+
+  /// `ancestors` is null where nothing was observed, and each particle goes on as it is.
+  void record(Index t, const Particles& particles, const Eigen::ArrayXi* ancestors) {
+    states_.middleCols(t * particles.cols(), particles.cols()) = particles.topRows(states_.rows());
+    for (int i = 0; i < ancestors_.rows(); ++i) {
+      ancestors_(i, t) = ancestors != nullptr ? (*ancestors)[i] : i;
+    }
+  }
+
+  /// Fills times x dimensions with the history of the survivor that a uniform picks. The last
+  /// resampling has already chosen survivors by their weights.
+  void trace(double uniform, Eigen::MatrixXd& path) const {
+    auto i = static_cast<Index>(uniform * static_cast<double>(ancestors_.rows()));
+    for (Index t = path.rows() - 1; t >= 0; --t) {
+      i = ancestors_(i, t);
+      path.row(t) = states_.row(i).segment(t * path.cols(), path.cols());
+    }
+  }
+
+ private:
+  Eigen::ArrayXXd states_;
+  Eigen::ArrayXXi ancestors_;
+};
+
+}  // namespace hastings::detail

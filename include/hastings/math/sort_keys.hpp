@@ -1,0 +1,71 @@
+// Sorts integers with a bitonic network (Batcher 1968), a register at a time and without branches
+// on their values.
+#pragma once
+
+#include <cstdint>
+
+#include "hastings/math/simd.hpp"
+
+namespace hastings::detail {
+
+using Keys = simd::Packet<std::int32_t>;
+inline constexpr int keys_per_packet = simd::size<std::int32_t>;
+
+HASTINGS_INLINE Keys lesser(Keys a, Keys b) { return a < b ? a : b; }
+HASTINGS_INLINE Keys greater(Keys a, Keys b) { return a < b ? b : a; }
+
+/// Orders each element with element `i ^ Flip`, whose highest bit is `Top`.
+template <int Flip, int Top>
+HASTINGS_INLINE Keys order_pairs(Keys x) {
+  const Keys other = simd::flipped<Flip>(x);
+  return (simd::iota<std::int32_t>() & Top) == 0 ? lesser(x, other) : greater(x, other);
+}
+
+/// Sorts each bitonic run of `Width` elements.
+template <int Width>
+HASTINGS_INLINE Keys merge_runs(Keys x) {
+  if constexpr (Width == 1) {
+    return x;
+  } else {
+    return merge_runs<Width / 2>(order_pairs<Width / 2, Width / 2>(x));
+  }
+}
+
+template <int Width>
+HASTINGS_INLINE Keys sort_runs_of(Keys x) {
+  if constexpr (Width == 1) {
+    return x;
+  } else {
+    return merge_runs<Width / 2>(order_pairs<Width - 1, Width / 2>(sort_runs_of<Width / 2>(x)));
+  }
+}
+
+/// Sorts `count` keys, a whole number of registers. Every comparison puts the lesser key first, so
+/// those that a power of two would add, with infinite keys, can be left out.
+[[gnu::noinline]] inline void sort_keys(std::int32_t* keys, Index count) {
+  constexpr int width = keys_per_packet;
+  const auto order = [keys]<int Flip>(Index low, Index high) {
+    const Keys a = simd::load(keys + low);
+    const Keys b = simd::flipped<Flip>(simd::load(keys + high));
+    simd::store(lesser(a, b), keys + low);
+    simd::store(simd::flipped<Flip>(greater(a, b)), keys + high);
+  };
+  for (Index i = 0; i < count; i += width) {
+    simd::store(sort_runs_of<width>(simd::load(keys + i)), keys + i);
+  }
+  for (Index run = width; run < count; run *= 2) {
+    // Each of these loops visits the registers whose place has one bit set.
+    for (Index i = run; i < count; i = (i + width) | run) {
+      order.template operator()<width - 1>(i ^ (2 * run - width), i);
+    }
+    for (Index gap = run / 2; gap >= width; gap /= 2) {
+      for (Index i = gap; i < count; i = (i + width) | gap)
+        order.template operator()<0>(i - gap, i);
+    }
+    for (Index i = 0; i < count; i += width) {
+      simd::store(merge_runs<width>(simd::load(keys + i)), keys + i);
+    }
+  }
+}
+
+}  // namespace hastings::detail

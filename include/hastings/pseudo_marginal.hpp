@@ -1,0 +1,8 @@
+// Sampling with a likelihood that can only be estimated.
+#pragma once
+
+#include "hastings/estimators/abc.hpp"
+#include "hastings/estimators/importance_sampler.hpp"
+#include "hastings/estimators/particle_filter.hpp"
+#include "hastings/run/pseudo_marginal_method.hpp"
+#include "hastings/sample.hpp"
