@@ -5,8 +5,7 @@
 
 namespace testing {
 
-/// How many blocks the process has asked for so far, and how many bytes they came to.
+/// How many blocks the process has asked for so far.
 std::int64_t allocations();
-std::int64_t allocated_bytes();
 
 }  // namespace testing

@@ -11,12 +11,6 @@
 namespace {
 
 std::atomic<std::int64_t> blocks = 0;
-std::atomic<std::int64_t> bytes = 0;
-
-void count(std::size_t size) {
-  ++blocks;
-  bytes += static_cast<std::int64_t>(size);
-}
 
 }  // namespace
 
@@ -27,21 +21,16 @@ void* __libc_calloc(std::size_t, std::size_t);
 void* __libc_realloc(void*, std::size_t);
 void* __libc_memalign(std::size_t, std::size_t);
 
-void* malloc(std::size_t size) noexcept { return count(size), __libc_malloc(size); }
-void* calloc(std::size_t n, std::size_t size) noexcept {
-  return count(n * size), __libc_calloc(n, size);
-}
-void* realloc(void* old, std::size_t size) noexcept {
-  return count(size), __libc_realloc(old, size);
-}
+void* malloc(std::size_t size) noexcept { return ++blocks, __libc_malloc(size); }
+void* calloc(std::size_t n, std::size_t size) noexcept { return ++blocks, __libc_calloc(n, size); }
+void* realloc(void* old, std::size_t size) noexcept { return ++blocks, __libc_realloc(old, size); }
 void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
-  return count(size), __libc_memalign(alignment, size);
+  return ++blocks, __libc_memalign(alignment, size);
 }
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 std::int64_t testing::allocations() { return blocks; }
-std::int64_t testing::allocated_bytes() { return bytes; }
 
 TEST_CASE("the counter sees new, aligned new and Eigen") {
   struct alignas(128) Wide {

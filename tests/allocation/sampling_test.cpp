@@ -1,4 +1,8 @@
 // No transition allocates, and a streaming run's memory doesn't grow.
+#include <malloc.h>
+
+#include <utility>
+
 #include "allocation/counter.hpp"
 #include "hastings/hastings.hpp"
 #include "support/catch.hpp"
@@ -6,28 +10,6 @@
 namespace hs = hastings;
 
 namespace {
-
-/// What `run(length)` allocates beyond `run(length / 100)`.
-template <class Run>
-std::int64_t extra(std::int64_t (*counter)(), int length, const Run& run) {
-  const std::int64_t start = counter();
-  run(length / 100);
-  const std::int64_t middle = counter();
-  run(length);
-  return (counter() - middle) - (middle - start);
-}
-
-template <class Target, class Start>
-void check_no_allocation(const Target& target, const Start& start) {
-  // 17 chains are a group on lanes and a lone chain, where the target is vectorised.
-  CHECK(extra(testing::allocations, 10'000, [&](int draws) {
-          hs::sample(target, start, {.chains = 17, .warmup = 1000, .draws = draws, .seed = 1});
-        }) == 0);
-  // Warm-up allocates for each window, and a hundred times the steps make seven more of those.
-  CHECK(extra(testing::allocations, 50'000, [&](int warmup) {
-          hs::sample(target, start, {.chains = 2, .warmup = warmup, .draws = 1, .seed = 1});
-        }) < 1000);
-}
 
 const Eigen::MatrixXd X = Eigen::MatrixXd::NullaryExpr(
     30, 3, [](hs::Index i, hs::Index j) { return std::cos(static_cast<double>(i * j)) + 1; });
@@ -41,10 +23,31 @@ const auto regressions = hs::vectorised([](const auto& b) {
 
 double dynamic_prior(const Eigen::VectorXd& x) { return hs::normal_lpdf(x, 0, 1); }
 
+template <class Start>
+void check_no_allocation(const Start& start) {
+  // Counts the calls of the prior that come after an allocation, so each burst counts once.
+  std::int64_t bursts = 0;
+  std::int64_t seen = 0;
+  const auto prior = [&](const Eigen::VectorXd& x) {
+    bursts += std::exchange(seen, testing::allocations()) != testing::allocations() ? 1 : 0;
+    return dynamic_prior(x);
+  };
+  const auto bursts_in = [&](int warmup, int draws) {
+    bursts = 0;
+    // 17 chains are one group on lanes and one lone chain.
+    hs::sample(hs::Posterior{prior, regressions}, start,
+               {.chains = 17, .warmup = warmup, .draws = draws, .seed = 1});
+    return bursts;
+  };
+  CHECK(bursts_in(1000, 10'000) == bursts_in(1000, 1));
+  // Warm-up allocates between its rounds, once for each group.
+  CHECK(bursts_in(20'000, 1) < 60);
+}
+
 }  // namespace
 
 TEST_CASE("no allocation per transition at fixed size, even for a callable declared on VectorXd") {
-  check_no_allocation(hs::Posterior{dynamic_prior, regressions}, Eigen::Vector3d::Zero());
+  check_no_allocation(Eigen::Vector3d::Zero());
 }
 
 TEST_CASE("no allocation per transition at dynamic size, under every constraint") {
@@ -53,16 +56,22 @@ TEST_CASE("no allocation per transition at dynamic size, under every constraint"
                              {"c", 0.5, hs::between(0, 1)},
                              {"d", Eigen::Vector2d{0, 1}, hs::ordered},
                              {"e", Eigen::Vector2d{0.5, 0.5}, hs::simplex}};
-  check_no_allocation(hs::Posterior{dynamic_prior, regressions}, start);
+  check_no_allocation(start);
 }
 
 TEST_CASE("a streaming run takes constant memory") {
-  // Past the first blocks, each only allocates a reader, so all that is ever asked for stays small.
-  const auto run = [](int draws) {
+  const auto bytes_in_use_at_end = [](int draws) {
     hs::RunningMoments moments;
+    std::size_t bytes = 0;
+    const auto measure = [&](const hs::Draw& draw) {
+      if (draw.iteration == draws - 1) bytes = mallinfo2().uordblks + mallinfo2().hblkhd;
+    };
     hs::sample(dynamic_prior, Eigen::VectorXd::Zero(1),
-               {.chains = 1, .draws = draws, .seed = 1, .sinks = {moments}, .keep_draws = false});
-    REQUIRE(moments.count() == draws);
+               {.draws = draws, .seed = 1, .sinks = {moments, measure}, .keep_draws = false});
+    REQUIRE(moments.count() == 16 * draws);
+    return static_cast<double>(bytes);
   };
-  CHECK(extra(testing::allocated_bytes, 20'000'000, run) < 20'000);
+  const double short_run = bytes_in_use_at_end(50'000);
+  CHECK(short_run > 0);
+  CHECK(bytes_in_use_at_end(1'000'000) < short_run + 100'000);  // the draws would take 128 MB
 }

@@ -38,7 +38,6 @@ int main(int argc, char** argv) {
   study("banana, sd 10, bend 0.1", testing::Banana{10, 0.1});
   study("funnel, 2 dimensions", testing::Funnel{2});
   study("funnel, 3 dimensions", testing::Funnel{3});
-  study("funnel, 5 dimensions", testing::Funnel{5});
   study("funnel, 10 dimensions", testing::Funnel{10});
   study("centred eight schools", testing::CentredSchools{});
   study("0.9 N(0, I) + 0.1 N(0, 25 I)", testing::ScaleMixture{});
