@@ -1,0 +1,79 @@
+// Bridge sampling (Meng and Wong 1996) to a Gaussian, with warp-3 (Meng and Schilling 2002).
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <vector>
+
+#include "hastings/evidence/free_draws.hpp"
+#include "hastings/evidence/gaussian.hpp"
+
+namespace hastings::detail {
+
+/// Meng and Wong's iteration, on log(target / Gaussian) at the draws and at the Gaussian's points.
+inline LogEstimate solve_bridge(const Values& at_draws, Index chains, const Values& at_proposals) {
+  const double shift = median(as_array(at_draws).matrix());
+  const Values a = shifted_exp(at_draws, shift);
+  const Values b = shifted_exp(at_proposals, shift);
+  const double ess = mixing_of(at_draws, chains).ess;
+  const double share = ess / (ess + static_cast<double>(b.size()));
+
+  Values f(b.size());
+  Values h(a.size());
+  using Terms = Eigen::Map<Eigen::ArrayXd>;
+  double z = 1;
+  bool has_settled = false;
+  for (int round = 0; round < 1000 && !has_settled && z > 0 && z < infinity; ++round) {
+    // Written so that a ratio of 0 or infinity gives the term's limit.
+    Terms(f.data(), std::ssize(f)) = (share + (1 - share) * z / as_array(b)).inverse();
+    Terms(h.data(), std::ssize(h)) = (share * as_array(a) + (1 - share) * z).inverse();
+    const double next = as_array(f).mean() / as_array(h).mean();
+    has_settled = std::abs(next - z) < 1e-10 * z;
+    z = next;
+  }
+
+  LogEstimate result{shift + std::log(z),
+                     std::hypot(relative_error(f, independent), relative_error(h, chains))};
+  if (!has_settled) {
+    result.doubt("The bridge iteration did not converge.");
+  } else if (!(result.error <= largest_trusted_error)) {
+    result.doubt(
+        "The posterior and the Gaussian fitted to it barely overlap. Take more draws, or "
+        "find a parameterisation in which it is nearer to a Gaussian.");
+  }
+  return result;
+}
+
+/// The log of the target's integral. Unless `proposals` is given, there is one for each draw.
+inline LogEstimate bridge(const Integrand& target, const FreeDraws& draws, bool warp,
+                          std::optional<Index> proposals, std::uint64_t seed) {
+  const auto gaussian = Gaussian::fitted_to(chosen_rows(draws.points(), draws.first_halves()));
+  if (!gaussian) return {.doubts = {no_spread}};
+
+  Vector<Lanes> image(draws.dimension());
+  const auto log_ratio = [&](const Vector<Lanes>& x, const Mask& wanted, Lanes height) {
+    if (warp) {
+      gaussian->reflect(x, image);
+      height = log_sum_exp(height, target(image, wanted)) - std::numbers::ln2;
+    }
+    return height - gaussian->log_density(x);
+  };
+  const Values at_draws = draws.evaluate(
+      [&](const Vector<Lanes>& x, const Mask& wanted) {
+        const Lanes height = target(x, wanted);  // a draw must be possible, whatever its image is
+        return select(height > -infinity, log_ratio(x, wanted, height), height);
+      },
+      draws.second_halves());
+
+  Stream<Lanes> stream = stream_for<Lanes>(seed, Purpose::bridge);
+  Vector<Lanes> x(draws.dimension());
+  const Values at_proposals =
+      by_blocks(proposals.value_or(std::ssize(at_draws)), [&](Index /*first*/, int count) {
+        gaussian->place(1.0, stream.normals(x.size()), x);
+        const Mask wanted = first_lanes(count);
+        return log_ratio(x, wanted, target(x, wanted));
+      });
+  return solve_bridge(at_draws, draws.chains(), at_proposals);
+}
+
+}  // namespace hastings::detail

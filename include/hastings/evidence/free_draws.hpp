@@ -1,0 +1,204 @@
+// Posterior draws in free coordinates, checked and split as the estimators need them.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "hastings/evidence/average.hpp"
+#include "hastings/evidence/inputs.hpp"
+#include "hastings/run/fit.hpp"
+
+namespace hastings::detail {
+
+class FreeDraws {
+ public:
+  explicit FreeDraws(const Fit& fit)
+      : parameters_(fit.parameters()), chains_(fit.chain_count()), seed_(fit.seed()) {
+    if (fit.is_approximate()) {
+      fail(
+          "this fit's kernel only approximates the posterior, so its draws give no evidence: "
+          "sample with the default kernel");
+    }
+    set_free(fit.draws());
+  }
+
+  explicit FreeDraws(const ExternalDraws& external) : parameters_(external.parameters) {
+    const Eigen::MatrixXd& draws = external.draws;
+    const double chains = external.chains;
+    if (draws.size() == 0) fail("there are no draws to estimate the evidence from");
+    if (!(chains >= 1 && chains == std::floor(chains) &&
+          std::fmod(static_cast<double>(draws.rows()), chains) == 0)) {
+      fail("chains is ", chains, ", which doesn't divide the ", draws.rows(), " draws equally");
+    }
+    chains_ = static_cast<Index>(chains);
+    if (parameters_.size() == 0) parameters_.add({"x", Eigen::VectorXd(draws.cols()).setZero()});
+    if (parameters_.size() != draws.cols()) {
+      fail("the draws have ", draws.cols(), " columns, but the parameters have ",
+           parameters_.size(), " values");
+    }
+    for (Index i = 0; i < draws.rows(); ++i) {
+      seed_ = split_mix(seed_, std::bit_cast<std::uint64_t>(draws(i, 0)));
+    }
+    set_free(draws);
+  }
+
+  [[nodiscard]] const Parameters& parameters() const { return parameters_; }
+  /// One row for each draw, chain after chain.
+  [[nodiscard]] const Eigen::MatrixXd& points() const { return points_; }
+  [[nodiscard]] Index dimension() const { return points_.cols(); }
+  [[nodiscard]] Index chains() const { return chains_; }
+  [[nodiscard]] std::uint64_t seed() const { return seed_; }
+
+  /// Reasons not to trust anything that is estimated from these draws.
+  [[nodiscard]] const std::vector<std::string>& doubts() const { return doubts_; }
+  /// The least ESS of any coordinate.
+  [[nodiscard]] double ess() const { return ess_; }
+  /// Whether each half of a chain is long enough to have an ESS.
+  [[nodiscard]] bool can_be_split() const { return length() >= 2 * min_ess_length; }
+
+  /// A density is fitted to the first half of each chain, and the second half is averaged over.
+  [[nodiscard]] std::vector<Index> first_halves() const { return rows(0, length() / 2); }
+  [[nodiscard]] std::vector<Index> second_halves() const { return rows(length() / 2, length()); }
+  [[nodiscard]] std::vector<Index> all_rows() const { return rows(0, length()); }
+
+  /// One draw in free coordinates, and on the natural scale.
+  [[nodiscard]] Values point(Index row) const {
+    Values result(dimension());
+    for (Index j = 0; j < dimension(); ++j) result[j] = points_(row, j);
+    return result;
+  }
+  [[nodiscard]] Eigen::VectorXd natural(Index row) const {
+    Eigen::VectorXd result(parameters_.size());
+    parameters_.constrain(Eigen::VectorXd(as_array(point(row))), result);
+    return result;
+  }
+  [[nodiscard]] Index last_row() const { return points_.rows() - 1; }
+
+  /// The function at these rows. It is spared those that repeat the row before.
+  [[nodiscard]] Values evaluate(const Integrand& function, const std::vector<Index>& at) const {
+    std::vector<Index> distinct;
+    std::vector<Index> sources(at.size());
+    for (std::size_t i = 0; i < at.size(); ++i) {
+      if (i == 0 || !are_equal(at[i], at[i - 1])) distinct.push_back(at[i]);
+      sources[i] = std::ssize(distinct) - 1;
+    }
+    const Values values = at_rows(chosen_rows(points_, distinct), function);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (std::isfinite(values[i])) continue;
+      fail<std::domain_error>("the log density is ", values[i], " at the draw ",
+                              parameters_.describe(natural(distinct[i])),
+                              ", so the draws are not from this target");
+    }
+    return chosen_values(values.data(), sources);
+  }
+
+ private:
+  static constexpr double largest_rhat = 1.05;
+
+  [[nodiscard]] Index length() const { return points_.rows() / chains_; }
+
+  [[nodiscard]] std::vector<Index> rows(Index from, Index to) const {
+    std::vector<Index> result;
+    result.reserve(chains_ * (to - from));
+    for (Index c = 0; c < chains_; ++c) {
+      for (Index t = from; t < to; ++t) result.push_back(c * length() + t);
+    }
+    return result;
+  }
+
+  [[nodiscard]] bool are_equal(Index a, Index b) const {
+    for (Index j = 0; j < dimension(); ++j) {
+      if (points_(a, j) != points_(b, j)) return false;
+    }
+    return true;
+  }
+
+  /// Works in place: a parameter's free columns never lie after its natural ones.
+  void set_free(Eigen::MatrixXd draws) {
+    points_ = std::move(draws);
+    Index from = 0;
+    Index to = 0;
+    std::vector<std::string> names;
+    for (const Parameter& parameter : parameters_) {
+      const Index size = free_size(parameter.constraint(), parameter.size());
+      check_limits(parameter, from);
+      unconstrain_columns(parameter, from, to);
+      for (Index i = 0; i < size; ++i) names.push_back(parameter.name_of(i));
+      from += parameter.size();
+      to += size;
+    }
+    if (to < from) points_ = Eigen::MatrixXd(points_.leftCols(to));
+    check_mixing(names);
+  }
+
+  void unconstrain_columns(const Parameter& parameter, Index from, Index to) {
+    const Constraint& constraint = parameter.constraint();
+    const bool is_free = constraint.kind == Constraint::Kind::bounds &&
+                         constraint.lower == -infinity && constraint.upper == infinity;
+    if (is_free && from == to && std::isfinite(points_.middleCols(to, parameter.size()).sum())) {
+      return;
+    }
+    Values natural(parameter.size());
+    Values free(free_size(constraint, parameter.size()));
+    for (Index i = 0; i < points_.rows(); ++i) {
+      for (Index j = 0; j < parameter.size(); ++j) natural[j] = points_(i, from + j);
+      unconstrain(constraint, parameter.size(), natural.data(), free.data());
+      for (Index j = 0; j < std::ssize(free); ++j) {
+        if (!std::isfinite(free[j])) {
+          fail(parameter.name_of(j), " is ", natural[j], " in row ", i,
+               " of the draws, but must be finite and strictly within its constraint");
+        }
+        points_(i, to + j) = free[j];
+      }
+    }
+  }
+
+  void check_limits(const Parameter& parameter, Index from) {
+    const auto at_limit = [&](double x) { return is_at_limit(x, parameter.constraint()); };
+    for (Index j = 0; j < parameter.size(); ++j) {
+      const Eigen::Map<const Eigen::ArrayXd> x(&points_(0, from + j), points_.rows());
+      if (!at_limit(x.minCoeff()) && !at_limit(x.maxCoeff())) continue;
+      if (std::count_if(x.data(), x.data() + x.size(), at_limit) <= x.size() / 1000) continue;
+      doubts_.push_back(message("The draws of ", parameter.name_of(j),
+                                " reach the limits of a double: the posterior may be improper."));
+      return;
+    }
+  }
+
+  void check_mixing(const std::vector<std::string>& names) {
+    if (!can_be_split()) {
+      doubts_.push_back(message("Too few draws: each chain needs at least ", 2 * min_ess_length,
+                                ", and has ", length(), "."));
+      return;
+    }
+    std::vector<std::string> unmixed;
+    for (Index j = 0; j < dimension(); ++j) {
+      const Mixing mixing = mixing_of(&points_(0, j), points_.rows(), chains_);
+      if (!(mixing.rhat < largest_rhat)) unmixed.push_back(names[j]);
+      ess_ = std::fmin(ess_, mixing.ess);
+    }
+    if (!unmixed.empty()) {
+      doubts_.push_back(message("The chains disagree: R-hat is not below ", largest_rhat, " for ",
+                                list_text(unmixed, 3), "."));
+    }
+    const Index needed = 100 + 2 * dimension();
+    if (ess_ < static_cast<double>(needed)) {
+      doubts_.push_back(message("Too few draws: the least ESS is ", ess_text(ess_), ", and ",
+                                needed, " are needed in this dimension."));
+    }
+  }
+
+  Parameters parameters_;
+  Index chains_ = 1;
+  std::uint64_t seed_ = 0;
+  Eigen::MatrixXd points_;
+  std::vector<std::string> doubts_;
+  double ess_ = infinity;
+};
+
+}  // namespace hastings::detail

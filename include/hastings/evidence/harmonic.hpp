@@ -1,0 +1,195 @@
+// Harmonic means: the plain one with its verdict, and two of Gelfand and Dey's (1994) that work.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numbers>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "hastings/evidence/free_draws.hpp"
+#include "hastings/evidence/mixture.hpp"
+
+namespace hastings::detail {
+
+/// The target's log density: a function, or else only its values at the draws.
+struct Heights {
+  Integrand function = {};
+  Values known = {};
+
+  [[nodiscard]] Values at(const FreeDraws& draws, const std::vector<Index>& rows) const {
+    return function ? draws.evaluate(function, rows) : chosen_values(known.data(), rows);
+  }
+};
+
+/// 1 / Z is the posterior mean of g / target, for any density g within the posterior's support.
+/// A fitted g may cross a bound or span a valley, where that ratio is huge and never sampled. So g
+/// is cut to where the first halves show the posterior to be, and its remaining mass is measured.
+class GelfandDey {
+ public:
+  GelfandDey(const Heights& target, const FreeDraws& draws, std::optional<Index> proposals,
+             std::uint64_t seed)
+      : target_(target), draws_(draws), proposals_(proposals), seed_(seed) {
+    const std::vector<Index> rows = draws.first_halves();
+    gaussian_ = Gaussian::fitted_to(chosen_rows(draws.points(), rows));
+    std::vector<Index> some;
+    for (std::size_t i = 0; i < rows.size(); i += 1 + rows.size() / 6000) some.push_back(rows[i]);
+    training_ = chosen_rows(draws.points(), some);
+    training_heights_ = target.at(draws, some);
+
+    Values sorted = training_heights_;
+    const auto low = sorted.begin() + std::ssize(sorted) / 50;
+    std::nth_element(sorted.begin(), low, sorted.end());
+    floor_ = *low - 0.5;
+    for (Index j = 0; j < draws.dimension() && !target.function; ++j) {
+      const Eigen::Map<const Eigen::ArrayXd> column(&training_(0, j), training_.rows());
+      box_.emplace_back(column.minCoeff(), column.maxCoeff());
+    }
+  }
+
+  /// THAMES (Metodiev et al. 2024): g is uniform on an ellipsoid of squared radius d + 1.
+  [[nodiscard]] LogEstimate on_ellipsoid() const {
+    if (!gaussian_) return {.doubts = {no_spread}};
+    const auto d = static_cast<double>(draws_.dimension());
+    const double log_volume =
+        gaussian_->log_volume() + d / 2 * std::log((d + 1) * std::numbers::pi) - lgamma(d / 2 + 1);
+    return average(
+        [&](const Vector<Lanes>& x, const Mask&) {
+          return select(gaussian_->distance(x) < d + 1, -log_volume, -infinity);
+        },
+        [&](Stream<Lanes>& stream, Vector<Lanes>& x) {
+          const Lanes radius = hastings::exp(-stream.exponential() / d);
+          const auto z = stream.normals(x.size());
+          gaussian_->place(radius * hastings::sqrt((d + 1) / z.squaredNorm()), z, x);
+        });
+  }
+
+  /// The learnt harmonic mean (McEwen et al. 2021): g is the Gaussian mixture whose terms vary
+  /// least on draws that it was not fitted to.
+  [[nodiscard]] LogEstimate on_mixture() const {
+    if (!gaussian_) return {.doubts = {no_spread}};
+    const auto d = static_cast<double>(draws_.dimension());
+    const double narrowing = 1 - 0.1 / std::sqrt(d);
+    const Index fitted = 2 * training_.rows() / 3;
+    const Eigen::MatrixXd rows = training_.topRows(fitted);
+    Stream<double> stream = stream_for<double>(seed_, Purpose::mixture);
+
+    Mixture best(gaussian_->scaled(narrowing));
+    double least = held_out_error(best, fitted);
+    const double affordable = std::fmin(draws_.ess(), static_cast<double>(fitted)) / (10 * d);
+    for (Index count = 2; count <= 16 && static_cast<double>(count) <= affordable; count *= 2) {
+      Mixture candidate(rows, count, stream);
+      candidate.scale(narrowing);
+      const double error = held_out_error(candidate, fitted);
+      if (!(error < least)) continue;
+      least = error;
+      best = std::move(candidate);
+    }
+    return average([&](const Vector<Lanes>& x, const Mask&) { return best.log_density(x); },
+                   [&](Stream<Lanes>& noise, Vector<Lanes>& x) { best.draw(noise, x); });
+  }
+
+ private:
+  using Draw = std::function<void(Stream<Lanes>&, Vector<Lanes>&)>;
+
+  /// Without the target's function, the cut is to the box that the draws span.
+  [[nodiscard]] Mask is_in_box(const Vector<Lanes>& x) const {
+    Mask inside = true;
+    for (Index j = 0; j < std::ssize(box_); ++j) {
+      inside = inside && x[j] >= box_[j].first && x[j] <= box_[j].second;
+    }
+    return inside;
+  }
+
+  [[nodiscard]] Values log_terms(const Integrand& log_g, const Eigen::MatrixXd& rows,
+                                 const Values& heights) const {
+    Values logs = at_rows(rows, [&](const Vector<Lanes>& x, const Mask& wanted) {
+      return select(is_in_box(x), log_g(x, wanted), -infinity);
+    });
+    for (std::size_t i = 0; i < logs.size(); ++i) {
+      logs[i] = target_.function && heights[i] < floor_ ? -infinity : logs[i] - heights[i];
+    }
+    return logs;
+  }
+
+  [[nodiscard]] double held_out_error(const Mixture& mixture, Index first) const {
+    Values logs =
+        log_terms([&](const Vector<Lanes>& x, const Mask&) { return mixture.log_density(x); },
+                  training_, training_heights_);
+    logs.erase(logs.begin(), logs.begin() + first);
+    return relative_error(shifted_exp(logs, as_array(logs).maxCoeff()), independent);
+  }
+
+  [[nodiscard]] LogEstimate average(const Integrand& log_g, const Draw& draw) const {
+    const std::vector<Index> rows = draws_.second_halves();
+    const Values logs =
+        log_terms(log_g, chosen_rows(draws_.points(), rows), target_.at(draws_, rows));
+
+    Stream<Lanes> stream = stream_for<Lanes>(seed_, Purpose::harmonic);
+    Vector<Lanes> x(draws_.dimension());
+    const Index points = proposals_.value_or((std::max)(std::ssize(rows), Index{2000}));
+    const Values kept = by_blocks(points, [&](Index /*first*/, int count) {
+      draw(stream, x);
+      if (!target_.function) return select(is_in_box(x), 1.0, 0.0);
+      return select(target_.function(x, first_lanes(count)) >= floor_, 1.0, 0.0);
+    });
+    if (as_array(logs).maxCoeff() == -infinity || as_array(kept).maxCoeff() == 0) {
+      return {.doubts = {"The second halves of the chains never visit where the first were."}};
+    }
+
+    const double efficiency = draws_.ess() / static_cast<double>(draws_.points().rows());
+    LogEstimate result = log_average(logs, draws_.chains(), efficiency);
+    result.error = std::hypot(result.error, relative_error(kept, independent));
+    doubt_heavy_tail(result, logs, 0.7, "Take more draws, or use hs::evidence.");
+    result.value = std::log(as_array(kept).mean()) - result.value;
+    return result;
+  }
+
+  const Heights& target_;
+  const FreeDraws& draws_;
+  std::optional<Index> proposals_;
+  std::uint64_t seed_;
+  std::optional<Gaussian> gaussian_;
+  Eigen::MatrixXd training_;  // some of the first halves
+  Values training_heights_;
+  double floor_;
+  std::vector<std::pair<double, double>> box_;
+};
+
+/// The harmonic mean of the likelihood. Its terms' tail is often too thinly sampled to give itself
+/// away, so it must also pass on their spread and their ESS, and agree with `truncated`.
+inline LogEstimate plain_harmonic_mean(Values log_likelihood, Index chains,
+                                       const LogEstimate& truncated) {
+  const double variance = variance_of(log_likelihood.data(), std::ssize(log_likelihood));
+  const double ess = mixing_of(log_likelihood, chains).ess;
+  Values logs = std::move(log_likelihood);
+  for (double& value : logs) value = -value;
+  LogEstimate result = log_average(logs, chains, ess / static_cast<double>(logs.size()));
+  result.value = -result.value;
+
+  if (variance == 0) {
+    result.pareto_k = not_a_number;
+  } else if (!(result.pareto_k < 0.5)) {
+    result.doubt("Pareto k is ", fixed_text(result.pareto_k, 2),
+                 ", not below 0.5: 1 / likelihood seems to have no variance.");
+  }
+  if (variance > 0.1) {
+    result.doubt("The variance of the log likelihood is ", significant_text(variance, 3),
+                 ", above 0.1: the draws that would carry the mean are too rare to be seen.");
+  }
+  if (ess < 100) result.doubt("The ESS of the log likelihood is ", ess_text(ess), ", below 100.");
+  if (!truncated.doubts.empty()) {
+    result.doubt("The truncated harmonic mean can't confirm it.");
+    result.share_doubts(truncated.doubts);
+  } else if (!(std::abs(result.value - truncated.value) <=
+               3 * std::hypot(result.error, truncated.error))) {
+    result.doubt("It is more than 3 standard errors from the truncated harmonic mean, ",
+                 with_error_text(truncated.value, truncated.error), ".");
+  }
+  if (!result.doubts.empty()) result.doubts.back() += " Use hs::evidence instead.";
+  return result;
+}
+
+}  // namespace hastings::detail
