@@ -1,0 +1,188 @@
+// Runs the shared tuner and sampler on subsets. Everything here is in free coordinates.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "hastings/adaptation/warm_up.hpp"
+#include "hastings/bootstrap/recentring.hpp"
+#include "hastings/bootstrap/row_model.hpp"
+#include "hastings/run/sampler.hpp"
+
+namespace hastings::detail {
+
+/// The rows that make the posterior of a regression with this many parameters near Gaussian.
+inline Index least_subset_rows(Index dimension) { return (std::max)(Index{1000}, 100 * dimension); }
+
+/// The free coordinates, named for messages.
+inline Parameters free_parameters(const Parameters& parameters) {
+  const Eigen::VectorXd start = parameters.unconstrain(parameters.start());
+  Parameters result;
+  for (const Parameter& parameter : parameters) {
+    const auto& [kind, lower, upper] = parameter.constraint();
+    const bool is_free =
+        kind == Constraint::Kind::bounds && lower == -infinity && upper == infinity;
+    for (Index i = 0; i < free_size(parameter.constraint(), parameter.size()); ++i) {
+      result.add({(is_free ? "" : "unconstrained ") + parameter.name_of(i), start[result.size()]});
+    }
+  }
+  return result;
+}
+
+inline Eigen::VectorXd mean_column(const Eigen::MatrixXd& columns) {
+  Eigen::VectorXd sum = Eigen::VectorXd::Zero(columns.rows());
+  for (Index i = 0; i < columns.cols(); ++i) sum += columns.col(i) - columns.col(0);
+  return columns.col(0) + sum / static_cast<double>(columns.cols());
+}
+
+inline Eigen::MatrixXd shifted(Eigen::MatrixXd columns, const Eigen::VectorXd& by) {
+  for (Index i = 0; i < columns.cols(); ++i) columns.col(i) += by;
+  return columns;
+}
+
+inline Eigen::MatrixXd centred(const Eigen::MatrixXd& columns) {
+  return shifted(columns, -mean_column(columns));
+}
+
+inline void append_columns(Eigen::MatrixXd& all, const Eigen::MatrixXd& more) {
+  all.conservativeResize(more.rows(), all.cols() + more.cols());
+  all.rightCols(more.cols()) = more;
+}
+
+struct StepTally {
+  std::int64_t transitions = 0;
+  std::int64_t accepted = 0;
+  NanTally nans;
+
+  void add(const NanTally& more) {
+    if (nans.count == 0) nans.first = more.first;
+    nans.count += more.count;
+  }
+  void add(const StepTally& more) {
+    transitions += more.transitions;
+    accepted += more.accepted;
+    add(more.nans);
+  }
+};
+
+/// A stretch of all chains.
+struct Stretch {
+  /// One column for each draw: every chain's first, then every chain's second, and so on.
+  Eigen::MatrixXd draws;
+  StepTally tally;
+  std::shared_ptr<const Report> report;
+};
+
+/// What warm-up on one small subset has found.
+struct Pilot {
+  /// One column for each chain.
+  Eigen::MatrixXd positions;
+  Triangular factor;
+  Index steps = 0;
+
+  /// Whether some chain is farther from the others than one mode allows.
+  [[nodiscard]] bool is_split() const {
+    Eigen::MatrixXd whitened = centred(positions).transpose();
+    factor.solve_rows(whitened);
+    return whitened.cwiseAbs().maxCoeff() > 12;
+  }
+};
+
+/// A subset's peak, and proposals that suit it. Without a peak there are only the pilot's walks.
+struct Aim {
+  Eigen::VectorXd centre;
+  Triangular factor;
+  bool has_peak = false;
+
+  [[nodiscard]] WalkAndJump proposal(double walk_scale, double jump_share) const {
+    const Index d = centre.size();
+    const int degrees = 2 * static_cast<int>(std::clamp(2 * d, Index{8}, Index{64}));
+    return WalkAndJump({factor.scaled(walk_scale * 2.38 / std::sqrt(static_cast<double>(d))), 0,
+                        StudentJump(centre, factor, degrees), has_peak ? jump_share : 0});
+  }
+};
+
+template <class Model>
+class SubsetChains {
+  using Group = Chains<SubsetTarget<Model>, StartShape<Eigen::Dynamic>, true>;
+
+ public:
+  SubsetChains(const Model& model, const Plan& plan)
+      : model_(model), plan_(plan), free_(free_parameters(model.parameters())) {}
+
+  [[nodiscard]] const Model& model() const { return model_; }
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] Index dimension() const { return free_.size(); }
+
+  /// Takes the chains from the user's start to the subset's bulk.
+  [[nodiscard]] Pilot warm_up(const Subset& subset, Dice& dice) const {
+    SubsetTarget<Model> target{model_, subset};
+    Group chains(target, free_, plan_for(dice, plan_.threads));
+    // A posterior that takes longer than this to learn is far from Gaussian.
+    WarmupBudget budget(plan_.warmup, warmup_cap(dimension(), plan_.chains) / 8);
+    Pilot pilot{Eigen::MatrixXd(dimension(), plan_.chains), tune(chains, budget, true).factor};
+    pilot.steps = budget.used();
+    chains.for_each_group_in_order(
+        [&](auto& group) { group.store(group.point.position, pilot.positions); });
+    return pilot;
+  }
+
+  /// Climbs the subset's density from `from`. It gives that back if it finds no peak of about that
+  /// width.
+  [[nodiscard]] Aim aim(const Subset& subset, const Aim& from) const {
+    Model model = model_;
+    const auto heights = [&](const Eigen::MatrixXd& x) { return model.heights(x, subset); };
+    const Climb top = climb(heights, from.centre, from.factor, 30);
+    if (!top.has_arrived() || top.fit.width_error() > 3) return {from.centre, from.factor, false};
+    return {top.fit.peak(), top.fit.fitted_factor(), true};
+  }
+
+  /// Moves the chains on from `positions`, by `burn_in` steps and then by `draws` draws.
+  template <class K>
+  Stretch run(const K& kernel, const Subset& subset, Eigen::MatrixXd& positions, Index burn_in,
+              Index draws, Dice& dice, Index threads) const {
+    SubsetTarget<Model> target{model_, subset};
+    Group chains(target, free_, plan_for(dice, threads));
+    chains.for_each_group([&](auto& group) {
+      group.point.position = group.load(positions);
+      group.scorer.score(group.point);
+    });
+    KernelSampler sampler(kernel, chains);
+    DrawBlock block = sampler.empty_block();
+    block.reset(dimension(), 1);
+    if (burn_in > 0) sampler.fill(block, burn_in);
+    block.reset(dimension(), draws);
+    const std::int64_t accepted = sampler.fill(block, plan_.thin);
+
+    Stretch result{Eigen::MatrixXd(dimension(), draws * plan_.chains),
+                   {draws * plan_.thin * plan_.chains, accepted, sampler.nans()},
+                   sampler.report()};
+    for (const MoveLog& log : block.logs()) {
+      MoveLog::Reader reader(log);
+      for (Index t = 0; t < draws; ++t) {
+        reader.next();
+        result.draws.middleCols(t * plan_.chains + log.first_chain(), log.chains()) =
+            reader.current();
+      }
+    }
+    positions = result.draws.rightCols(plan_.chains);
+    return result;
+  }
+
+ private:
+  [[nodiscard]] Plan plan_for(Dice& dice, Index threads) const {
+    Plan plan = plan_;
+    plan.seed = dice.bits();
+    plan.threads = threads;
+    return plan;
+  }
+
+  const Model& model_;
+  const Plan& plan_;
+  Parameters free_;
+};
+
+}  // namespace hastings::detail
