@@ -36,15 +36,16 @@ class GaussianBlock {
   /// +infinity if the density is flat in some direction, and NaN if it is not Gaussian after all.
   [[nodiscard]] double log_integral(Section& section) const {
     Values steps = widths_;
-    for (int attempt = 0; attempt < 3; ++attempt) {
+    for (int attempt = 0; attempt < 5; ++attempt) {
       const double height = section.height();
       if (!std::isfinite(height)) return height;
       Values slopes(size());
       const std::optional<Eigen::MatrixXd> precision = differences(section, height, steps, slopes);
       if (!precision) break;
-      const std::optional<Eigen::MatrixXd> root = cholesky(*precision);
-      if (!root || is_singular(*root, *precision))
+      std::optional<Eigen::MatrixXd> root = cholesky(*precision);
+      if (!root || !mend_pivots(section, height, *precision, steps, *root)) {
         return is_flat(*precision) ? infinity : not_a_number;
+      }
 
       for (Index a = 0; a < size(); ++a) {
         for (Index b = 0; b < a; ++b) slopes[a] -= (*root)(a, b) * slopes[b];
@@ -64,11 +65,28 @@ class GaussianBlock {
  private:
   [[nodiscard]] Index size() const { return std::ssize(block_); }
 
-  static bool is_singular(const Eigen::MatrixXd& root, const Eigen::MatrixXd& precision) {
-    for (Index a = 0; a < root.rows(); ++a) {
-      if (square(root(a, a)) < 1e-11 * precision(a, a)) return true;
+  /// The height at `z` in standard coordinates.
+  [[nodiscard]] double height_at(Section section, const Eigen::MatrixXd& root, const Values& steps,
+                                 const Values& z) const {
+    shift(section, root, steps, z);
+    return section.height();
+  }
+
+  /// A small pivot is a difference of large numbers, so it is measured again along its own
+  /// direction. False if it was all rounding.
+  bool mend_pivots(const Section& section, double height, const Eigen::MatrixXd& precision,
+                   const Values& steps, Eigen::MatrixXd& root) const {
+    for (Index a = 0; a < size(); ++a) {
+      if (square(root(a, a)) > 1e-5 * precision(a, a)) continue;
+      Values z(size());
+      z[a] = std::sqrt(1 + std::abs(height));
+      const double up = height_at(section, root, steps, z);
+      z[a] = -z[a];
+      const double ratio = (2 * height - up - height_at(section, root, steps, z)) / square(z[a]);
+      if (!(ratio > 0.25 && ratio < 4)) return false;
+      root(a, a) *= std::sqrt(ratio);
     }
-    return false;
+    return true;
   }
 
   static bool is_flat(Eigen::MatrixXd singular) {
@@ -132,9 +150,7 @@ class GaussianBlock {
     const auto misfit = [&](double sign) {
       Values z(size());
       for (Index a = 0; a < size(); ++a) z[a] = split_mix(0, a + 1) % 2 == 0 ? sign : -sign;
-      Section moved = section;
-      shift(moved, root, steps, z);
-      return moved.height() - height + static_cast<double>(size()) / 2;
+      return height_at(section, root, steps, z) - height + static_cast<double>(size()) / 2;
     };
     const double up = misfit(1);
     const double down = misfit(-1);

@@ -87,10 +87,18 @@ class Gaussian {
       const std::optional<Triangular> update = shrunk_factor(rows);
       if (!update) break;
       factor = factor ? *factor * *update : *update;
-      if (update->is_diagonal()) break;
       update->solve_rows(rows);
+      if (update->is_diagonal()) break;
     }
     if (!factor) return std::nullopt;
+    if (rows.cols() <= 50) {
+      // Shrinkage is all or nothing, and in few dimensions often wrong. Some of the sample's own
+      // covariance is a hedge, which makes one run's precision like another's.
+      Eigen::MatrixXd hedged = mean_products(rows, true);
+      hedged *= 0.5;
+      for (Index j = 0; j < rows.cols(); ++j) hedged(j, j) += 0.5;
+      if (const auto root = cholesky(hedged)) factor = *factor * Triangular::from_lower(*root);
+    }
     return Gaussian(std::move(mean), *factor);
   }
 

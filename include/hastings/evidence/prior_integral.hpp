@@ -54,7 +54,8 @@ class PriorIntegrator {
   static constexpr Integral unknown{not_a_number, not_a_number};
   /// The evaluations of the prior that one elimination may be expected to cost.
   static constexpr double budget = 4e7;
-  /// An error beyond this is worth another way of integrating.
+  /// Errors beyond these are worth another elimination, and sampling.
+  static constexpr double good_error = 5e-4;
   static constexpr double poor_error = 0.02;
 
   /// The integral over these coordinates, with the others at the origin.
@@ -85,16 +86,17 @@ class PriorIntegrator {
       // are far apart. So a tail that seems endless gets a second opinion.
       const Coordinates gaussians = structure.gaussians(component);
       const Integral first = eliminating(GaussianBlock(structure, gaussians), surface, component);
-      if (first.error < poor_error) return first;
+      if (first.error < good_error) return first;
       const Coordinates leaves = structure.leaves(component);
       Integral second = unknown;
-      if (2 * leaves.size() >= component.size()) {
+      if (2 * leaves.size() + 1 >= component.size()) {
         second = structure.gaussians(leaves) == leaves
                      ? eliminating(GaussianBlock(structure, leaves), surface, component)
                      : eliminating(Leaves(structure, leaves), surface, component);
       }
-      if (second.error < poor_error || second.value == infinity) return second;
-      if (first.value == infinity) return first;
+      const Integral& better =
+          first.error < second.error || std::isnan(second.value) ? first : second;
+      if (better.error < poor_error || better.value == infinity) return better;
     }
     if (surface.cost > 1) return unknown;
     for (const Index j : component) {
@@ -113,7 +115,19 @@ class PriorIntegrator {
     Section section(surface, origin_);
     const double here = part.log_integral(section);
     if (!std::isfinite(here)) return {here, not_a_number};
-    return rest.empty() ? Integral{here, marginal.noise} : over(marginal, rest);
+    if (rest.empty()) return {here, marginal.noise};
+
+    // The posterior's scales may lie far from the prior's, where doubles have less room.
+    Section top(marginal, origin_);
+    for (const Index j : rest) {
+      if (!top.axis(j).is_logarithm) continue;
+      const Peak peak = find_peak(top, j, {origin_[j], 1, top.height()});
+      if (peak.width < 10) top.set_origin(j, peak.at);
+    }
+    const Values before = std::exchange(origin_, top.origin());
+    const Integral result = over(marginal, rest);
+    origin_ = before;
+    return result;
   }
 
   /// A run of fixed length, so that an improper prior ends soon and silently, and then a bridge.
@@ -128,9 +142,10 @@ class PriorIntegrator {
     Eigen::VectorXd start(d);
     for (Index k = 0; k < d; ++k) start[k] = origin_[component[k]];
     seed_ = split_mix(seed_, first_chain_for(Purpose::prior));
-    const FreeDraws draws(sample_(
-        part, start, {.warmup = 2000 + 200 * d, .draws = 4000, .thin = 1 + d / 4, .seed = seed_}));
-    if (!draws.doubts().empty()) return unknown;
+    const Fit fit = sample_(
+        part, start, {.warmup = 2000 + 400 * d, .draws = 4000, .thin = 4 + d / 2, .seed = seed_});
+    if (!fit.converged()) return unknown;
+    const FreeDraws draws(fit);
     const LogEstimate found = bridge(part, draws, true, std::nullopt, seed_);
     return found.doubts.empty() ? Integral{found.value, found.error} : unknown;
   }

@@ -76,6 +76,7 @@ class Quadrature {
       panels.push_back({us[k], spacing, {g[k], g[k + 1], g[k + 2], g[k + 3], g[k + 4]}});
     }
     for (int depth = 0; !panels.empty(); ++depth) {
+      std::erase_if(panels, [&](const Panel& panel) { return add_if_unknown(panel); });
       for (const Panel& panel : panels) error_ += depth == 40 ? pole_margin * panel.error() : 0;
       panels = refine(panels, depth == 40 || std::ssize(panels) > 200 + 4 * count);
     }
@@ -103,8 +104,8 @@ class Quadrature {
     }
   };
 
-  /// The density of u relative to the peak's, or `unknown` where it is NaN.
-  Values densities(const Values& us, double unknown = 0) {
+  /// The density of u, relative to the peak's.
+  Values densities(const Values& us) {
     Values xs(us.size());
     Values slopes(us.size());
     for (std::size_t k = 0; k < us.size(); ++k) {
@@ -114,7 +115,7 @@ class Quadrature {
     }
     Values g = section_.along(j_, xs);
     for (std::size_t k = 0; k < g.size(); ++k) {
-      g[k] = std::isnan(g[k]) ? unknown : slopes[k] * std::exp(g[k] - peak_.height);
+      g[k] = slopes[k] * std::exp(g[k] - peak_.height);
     }
     return g;
   }
@@ -128,7 +129,7 @@ class Quadrature {
     for (double u = 0; u <= end + (is_thorough_ ? 6 : 0);) {
       if (u >= 12 && !is_thorough_) spacing = 2;
       for (int k = 0; k < lane_count; ++k) us[k] = sign * (u + spacing * (k + 1));
-      for (const double g : densities(us, not_a_number)) {
+      for (const double g : densities(us)) {
         u += spacing;
         if (std::isnan(g) && u > end) return sign * end;
         if (std::isnan(g)) {
@@ -160,6 +161,16 @@ class Quadrature {
     };
     sum_ += mass(0);
     error_ += 2 * std::abs(mass(0) - mass(1));
+  }
+
+  /// A panel with a gap in it can only be guessed at.
+  bool add_if_unknown(const Panel& panel) {
+    if (!std::isnan(panel.area())) return false;
+    double largest = not_a_number;
+    for (const double g : panel.g) largest = std::fmax(largest, g);
+    sum_ += 2 * panel.spacing * largest;
+    error_ += 2 * panel.spacing * largest;
+    return true;
   }
 
   /// Adds up the panels that are good enough, and returns the halves of the others.

@@ -130,7 +130,7 @@ class Structure {
   }
 
   [[nodiscard]] bool is_parabola(Index j) const {
-    const Values widths{-4, 0, 4, 0.7, -1.9, -30, 30, -200, 200};
+    const Values widths{-4, 0, 4, 0.7, -1.9, -30, 30, -1e6, 1e6};
     const Values f = around_peak(j, widths);
     const double slope = (f[2] - f[0]) / 8;
     const double bend = (f[0] + f[2] - 2 * f[1]) / 32;
