@@ -4,5 +4,6 @@
 #include "hastings/estimators/abc.hpp"
 #include "hastings/estimators/importance_sampler.hpp"
 #include "hastings/estimators/particle_filter.hpp"
+#include "hastings/math/inverse_cdf.hpp"
 #include "hastings/run/pseudo_marginal_method.hpp"
 #include "hastings/sample.hpp"

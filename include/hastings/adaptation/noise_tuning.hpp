@@ -12,40 +12,20 @@
 
 namespace hastings::detail {
 
-/// What moving only the auxiliaries showed.
-struct NoiseProbe {
-  /// The sd of the log ratio. If that is Gaussian, the acceptance rate is 2 Phi(-kappa / 2).
-  double kappa = not_a_number;
-  double acceptance = 0.5;
-
-  NoiseProbe() = default;
-
-  /// Ratios of 0 have no sd, so kappa is at least what the acceptance rate implies.
-  explicit NoiseProbe(const Eigen::ArrayXd& log_ratios) {
-    double count = 0;
-    double sum = 0;
-    double squares = 0;
-    double accepted = 0.5;
-    for (const double ratio : log_ratios) {
-      if (!std::isfinite(ratio)) continue;
-      const double clipped = std::clamp(ratio, -10.0, 10.0);
-      count += 1;
-      sum += clipped;
-      squares += clipped * clipped;
-      accepted += std::exp(std::fmin(ratio, 0));
-    }
-    acceptance = accepted / (static_cast<double>(log_ratios.size()) + 0.5);
-    kappa = std::fmax(std::sqrt((squares - sum * sum / count) / count),
-                      2 * std::abs(normal_quantile(acceptance / 2)));
-  }
-};
+/// The sd of a Gaussian log ratio at which moves of the auxiliaries alone are accepted this often.
+/// The ratios' own sd would mislead: an outlier in the data gives them a long lower tail that costs
+/// little, and estimates of 0 make it infinite.
+inline double kappa_of(double acceptance) { return 2 * std::abs(normal_quantile(acceptance / 2)); }
 
 /// Plain data, changed only between rounds. kappa^2 is about proportional to (1 - rho) / draws.
 class NoiseTuning {
  public:
-  NoiseTuning(const Layout& layout, std::optional<double> given_rho)
+  /// Memory has room for `max_draws`.
+  NoiseTuning(const Layout& layout, std::optional<double> given_rho, Index max_draws)
       : layout_(layout),
         draws_(layout.given_draws.value_or(layout.default_draws)),
+        least_draws_(draws_),
+        max_draws_(layout.given_draws.value_or(max_draws)),
         is_rho_given_(given_rho.has_value()),
         rho_(given_rho.value_or(
             std::exp(-0.6 * static_cast<double>(draws_) / static_cast<double>(layout.units)))) {
@@ -55,36 +35,57 @@ class NoiseTuning {
   [[nodiscard]] Index draws() const { return draws_; }
   [[nodiscard]] double rho() const { return rho_; }
 
+  struct Evidence {
+    double kappa;
+    /// Far from the posterior, the noise says little about the draws that it will need.
+    bool is_far;
+    /// Auxiliaries that have not burnt in are accepted too easily.
+    bool has_burnt_in;
+  };
+
   /// Returns whether the noise was already about right, or nothing more can be done about it.
-  /// `fits(draws)` says whether there is memory for that many. While the chains are still far from
-  /// the posterior, their noise says little about the draws that it will need.
-  template <class Fits>
-  bool learn(double kappa, bool is_far, const Fits& fits) {
+  bool learn(const Evidence& seen) {
     // With no correlation the best sd of the log estimate is 1.2, and the ratio has two of those.
     const double best = is_rho_given_ && rho_ == 0 ? 1.2 * std::numbers::sqrt2 : 1.4;
-    const double excess = std::clamp(kappa * kappa / (best * best), 1.0 / 8, 8.0);
+    const double excess = std::clamp(seen.kappa * seen.kappa / (best * best), 1.0 / 8, 8.0);
     const double renewal = 1 - rho_;
     const Index draws = draws_;
+    const Index most = (seen.is_far ? 2 : 64) * usual_draws();
     if (is_rho_given_) {
-      if (excess > 1.25 || excess < 0.7) scale_draws(excess, is_far, fits);
-    } else {
-      // Where kappa has a floor, a higher rho would only slow the auxiliaries: draws have to do it.
-      const double wanted = renewal / excess;
-      const double least = least_renewal();
-      if (wanted < least / 1.2 && renewal < 1.5 * least) {
-        scale_draws(std::clamp(least / wanted, 1.5, 4.0), is_far, fits);
-      } else if (wanted > (std::min)(6 * least, 1.5)) {
-        scale_draws(0.5, is_far, fits);
-      }
-      const double gain = static_cast<double>(draws_) / static_cast<double>(draws);
-      rho_ = 1 - std::clamp(wanted * gain, least, 1.0);
+      if (excess > 1.25 || (excess < 0.7 && seen.has_burnt_in)) scale_draws(excess, most);
+      return draws_ == draws;
     }
-    return draws_ == draws && std::abs(std::log((1 - rho_) / renewal)) < 0.4;
+    // A small excess is partly chance.
+    const bool is_near = std::abs(std::log(excess)) < 0.5;
+    const double wanted = renewal / (is_near ? std::pow(excess, 0.7) : excess);
+    const double least = least_renewal();
+    rho_ = 1 - std::clamp(wanted, least, 1.0);
+    // Where kappa has a floor, a higher rho would only slow the auxiliaries: draws have to do it.
+    if (wanted < least / 1.2 && renewal < 1.5 * least) {
+      scale_draws(std::clamp(least / wanted, 1.5, 4.0), most);
+    } else if (wanted > (std::min)(8 * least, 1.5) && seen.has_burnt_in) {
+      scale_draws(0.5, most);
+    }
+    return draws_ == draws && std::abs(std::log((1 - rho_) / renewal)) < 0.7;
+  }
+
+  /// The parameters mix slowly though kappa is right. What they owe to slow auxiliaries falls with
+  /// the square of the draws, so more of those pay. The cause may lie elsewhere, hence the bound.
+  void speed_up_auxiliaries() {
+    if (is_rho_given_ || rho_ < 0.8 || draws_ >= 4 * usual_draws()) return;
+    scale_draws(2, 4 * usual_draws());
+    least_draws_ = draws_;
   }
 
  private:
-  /// The least 1 - rho. It is what a well-behaved model needs with the default number of draws,
-  /// over a margin. Fewer draws than that, if given, leave only rho to tune.
+  /// With a given rho the draws may have to grow like the units, and not like their root.
+  [[nodiscard]] Index usual_draws() const {
+    return (std::max)(
+        {layout_.default_draws, Index{lane_count}, is_rho_given_ ? layout_.units / 2 : 0});
+  }
+
+  /// The least 1 - rho: a third of what a well-behaved model needs with the default number of
+  /// draws. Where that number can't be raised, rho must be free to go further.
   [[nodiscard]] double least_renewal() const {
     if (layout_.normals_per_draw == 0) return 1e-4;
     const double usual = 0.25 / std::sqrt(static_cast<double>(layout_.units));
@@ -93,22 +94,19 @@ class NoiseTuning {
     return std::fmax(1e-6, std::fmin(0.01, usual / 4) * std::fmin(1, share));
   }
 
-  template <class Fits>
-  void scale_draws(double factor, bool is_far, const Fits& fits) {
-    if (layout_.given_draws) return;
-    // Without correlation the draws must grow like the units, and not like their root.
-    const Index usual = (std::max)(
-        {layout_.default_draws, Index{lane_count}, is_rho_given_ ? layout_.units / 4 : 0});
-    const Index most = (std::min)(layout_.max_draws, (is_far ? 4 : 64) * usual);
+  void scale_draws(double factor, Index most) {
     const auto scaled = static_cast<Index>(std::ceil(factor * static_cast<double>(draws_)));
-    Index next = std::clamp(scaled > lane_count ? padded(scaled) : scaled,
-                            (std::min)(layout_.default_draws, draws_), (std::max)(most, draws_));
-    while (next > draws_ && !fits(next)) next = (next + draws_) / 2;
+    const Index next = std::clamp(scaled > lane_count ? padded(scaled) : scaled, least_draws_,
+                                  (std::max)(draws_, (std::min)(most, max_draws_)));
+    const double gain = static_cast<double>(next) / static_cast<double>(draws_);
+    if (!is_rho_given_) rho_ = 1 - std::clamp((1 - rho_) * gain, least_renewal(), 1.0);
     draws_ = next;
   }
 
   Layout layout_;
   Index draws_;
+  Index least_draws_;
+  Index max_draws_;
   bool is_rho_given_;
   double rho_;
 };

@@ -32,7 +32,7 @@ class PseudoMarginalWarmup {
         given_(sized(kernel.proposal())),
         move_(kernel.move()),
         is_move_given_(move_.rho().has_value()),
-        noise_(first_scorer().likelihood().layout(), move_.rho()),
+        noise_(first_scorer().likelihood().layout(), move_.rho(), first_scorer().max_draws()),
         // The auxiliaries have no move yet, so no noise misleads the search for the scales.
         tuning_(Scout<Chains>(chains).run(budget), chains.size(), std::same_as<P, WalkAndJump>) {
     apply_noise();
@@ -42,20 +42,28 @@ class PseudoMarginalWarmup {
     Index wanted = (20 + 8 * chains_.dimension()) * few_chains_factor(chains_.size());
     tune_noise(0, true);
     for (int windows = 1; budget_.left() > 0; ++windows) {
-      // A given length keeps a little back, for the last probe.
-      const Index reserve = (std::min)(probe_steps(wanted), budget_.left() / 8);
-      const Index left = budget_.left() - reserve;
-      const Index steps = left < 2 * wanted ? left : wanted;
+      // The last window leaves a little of the budget for the last probe.
+      const Index left = budget_.left() - (std::min)(2 * probe_length(wanted), budget_.left() / 4);
+      if (left < 2 * wanted) {
+        run_window(left);
+        probe(budget_.left());
+        continue;
+      }
+      const Index steps = wanted;
       const Tuning::Progress progress = run_window(steps);
-      const bool is_tuned = tune_noise(steps, windows == 1 || progress.is_searching);
-      const bool is_done = windows > 1 && is_tuned && is_mixing(progress) && has_burnt_in();
-      if (is_done && !budget_.is_given()) {
-        probe((std::min)(probe_steps(steps), budget_.left()));  // of the settings that are kept
+      const bool is_tuned =
+          tune_noise(steps, progress.is_searching || progress.disagreement.worst > 2);
+      if (is_slow(progress, steps) && budget_.left() > steps) {
+        noise_.speed_up_auxiliaries();
+        apply_noise();
+      }
+      if (windows > 1 && is_tuned && is_mixing(progress) && has_burnt_in() && !budget_.is_given()) {
+        probe(probe_length(steps));  // of the settings that are kept
         break;
       }
       wanted += wanted / (progress.is_searching ? 8 : 2);
     }
-    return PseudoMarginal<P, Move>(proposal(), move_).with_kappa(probe_.kappa);
+    return PseudoMarginal<P, Move>(proposal(), move_).with_kappa(kappa_);
   }
 
  private:
@@ -94,7 +102,7 @@ class PseudoMarginalWarmup {
     steps_at_these_draws_ += steps;
     Window window(chains_.dimension(), chains_.size(), steps, static_cast<Index>(8 * wanted_ess()));
     // Noise caps the acceptance rate, and a step that aimed above the cap would shrink to nothing.
-    tuning_.acceptance_ceiling = std::fmin(1, 1.15 * probe_.acceptance);
+    tuning_.acceptance_ceiling = std::fmin(1, 1.15 * acceptance_);
     if (given_) {
       chains_.for_each_group([&]<class Group>(Group& group) {
         MetropolisState<typename Group::Point> state{group.point, group.point};
@@ -124,43 +132,56 @@ class PseudoMarginalWarmup {
            progress.disagreement.ess >= wanted_ess();
   }
 
-  /// Fresh auxiliaries are not at stationarity, and the parameters are biased until they are.
-  [[nodiscard]] bool has_burnt_in() const {
-    return static_cast<double>(steps_at_these_draws_) * probe_.acceptance * (1 - *move_.rho()) > 8;
+  /// Whether a window that was long enough to tell mixed worse than a tuned random walk would.
+  [[nodiscard]] bool is_slow(const Tuning::Progress& progress, Index steps) const {
+    const Index usual = 12 + 8 * chains_.dimension();
+    return !given_ && !progress.is_searching && steps > 12 * usual && has_burnt_in() &&
+           progress.disagreement.autocorrelation_time > static_cast<double>(usual);
   }
 
-  [[nodiscard]] Index probe_steps(Index window_steps) const {
-    return (std::max)(256 / chains_.size() + 8, window_steps / 12);
+  /// Fresh auxiliaries are not at stationarity, and the parameters are biased until they are.
+  [[nodiscard]] bool has_burnt_in() const {
+    return static_cast<double>(steps_at_these_draws_) * acceptance_ * (1 - *move_.rho()) > 8;
   }
 
   /// Returns whether the first probe found little to change. Changes need steps left to settle in.
   bool tune_noise(Index window_steps, bool is_far) {
-    for (int round = 0; round < 6; ++round) {
-      const Index steps = (std::min)(probe_steps(window_steps), budget_.left());
-      if (steps * chains_.size() < 32 || (window_steps == 0 && 4 * steps > budget_.left())) break;
-      probe(steps);
-      if (budget_.left() < (std::max)(window_steps, 4 * steps)) break;
-      const bool was_right = noise_.learn(
-          probe_.kappa, is_far, [&](Index draws) { return first_scorer().has_room_for(draws); });
+    for (int round = 0; round < 4; ++round) {
+      if (window_steps == 0 && budget_.left() < 8 * probe_length(0)) break;
+      const bool has_probed = probe(probe_length(window_steps));
+      if (!has_probed || budget_.left() < (std::max)(window_steps / 2, 4 * probe_length(0))) break;
+      const bool was_right = noise_.learn({kappa_, is_far, has_burnt_in()});
       apply_noise();
       if (was_right) return round == 0;
     }
     return false;
   }
 
-  void probe(Index steps) {
-    budget_.spend(steps);
-    steps_at_these_draws_ += steps;
-    Eigen::ArrayXd log_ratios = Eigen::ArrayXd::Zero(steps * chains_.size());
+  [[nodiscard]] Index probe_length(Index window_steps) const {
+    return (std::max)(256 / chains_.size() + 4, window_steps / 8);
+  }
+
+  /// Measures the noise, if there are steps left for it. It varies with the parameters, so every
+  /// other step moves them too.
+  bool probe(Index wanted_length) {
+    const Index length = (std::min)(wanted_length, budget_.left() / 2);
+    if (length * chains_.size() < 32) return false;
+    budget_.spend(2 * length);
+    steps_at_these_draws_ += 2 * length;
+    const P moves = proposal();
+    Eigen::ArrayXd accepted = Eigen::ArrayXd::Zero(chains_.size());
     chains_.for_each_group([&]<class Group>(Group& group) {
       MetropolisState<typename Group::Point> state{group.point, group.point};
-      for (Index i = 0; i < steps && !chains_.is_cancelled(); ++i) {
-        log_ratios[group.first_chain * steps + i] =
-            metropolis_step(Stay{}, group.scorer, state, group.stream).log_ratio;
+      for (Index i = 0; i < length && !chains_.is_cancelled(); ++i) {
+        metropolis_step(moves, group.scorer, state, group.stream);
+        const double ratio = metropolis_step(Stay{}, group.scorer, state, group.stream).log_ratio;
+        if (!std::isnan(ratio)) accepted[group.first_chain] += std::exp(std::fmin(ratio, 0));
       }
       group.point = state.current;
     });
-    probe_ = NoiseProbe(log_ratios);
+    acceptance_ = (accepted.sum() + 0.5) / (static_cast<double>(length * chains_.size()) + 0.5);
+    kappa_ = kappa_of(acceptance_);
+    return true;
   }
 
   void apply_noise() {
@@ -182,7 +203,8 @@ class PseudoMarginalWarmup {
   bool is_move_given_;
   NoiseTuning noise_;
   Tuning tuning_;
-  NoiseProbe probe_;
+  double acceptance_ = 0.5;  // of moves of the auxiliaries alone
+  double kappa_ = not_a_number;
   Index steps_at_these_draws_ = 0;
 };
 

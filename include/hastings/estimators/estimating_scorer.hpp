@@ -152,7 +152,7 @@ class Scorer<UserTarget, double, PointShape> : public BasicScorer<UserTarget, do
     setup_ = setup;
     const Layout& layout = likelihood().layout();
     const Index draws = layout.given_draws.value_or(layout.default_draws);
-    if (!has_room_for(draws)) {
+    if (!(bytes_for(draws) <= setup.max_bytes)) {
       fail(setup.chains, " chains of ", layout.normals(draws), " auxiliary normals need ",
            bytes_for(draws), " bytes, and max_bytes is ", setup.max_bytes,
            ". Ask for fewer chains or a smaller estimate, or raise max_bytes");
@@ -163,7 +163,12 @@ class Scorer<UserTarget, double, PointShape> : public BasicScorer<UserTarget, do
     resize(point, draws);
   }
 
-  [[nodiscard]] bool has_room_for(Index draws) { return bytes_for(draws) <= setup_.max_bytes; }
+  /// The most draws that the estimator can take and memory has room for.
+  [[nodiscard]] Index max_draws() {
+    const double room = (setup_.max_bytes - bytes_for(0)) / (bytes_for(1) - bytes_for(0));
+    return static_cast<Index>(
+        std::fmin(room, static_cast<double>(likelihood().layout().max_draws)));
+  }
 
   void resize(Point& point, Index draws) {
     likelihood().resize(draws);

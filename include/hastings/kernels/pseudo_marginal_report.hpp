@@ -30,7 +30,8 @@ class PseudoMarginalReport : public Report {
   Index normals = 0;
   /// The correlation of the proposed normals with the current ones.
   double rho = 0;
-  /// The sd of the noise in the log acceptance ratio, at the end of warm-up. NaN without one.
+  /// The sd of the noise in the log acceptance ratio: moves of the normals alone were accepted at
+  /// the rate 2 Phi(-kappa / 2) at the end of warm-up. NaN if there was too little of that.
   double kappa = not_a_number;
   /// The most proposals that any chain rejected in a row.
   Index longest_rejection_run = 0;
@@ -41,9 +42,7 @@ class PseudoMarginalReport : public Report {
 
   /// The steps over which a chain forgets its auxiliaries. What they decide of the parameters moves
   /// no faster, and the usual ESS misses that long, low tail of the autocorrelation.
-  [[nodiscard]] double auxiliary_time() const {
-    return 2 / (1 - rho) * static_cast<double>(steps_ + 1) / static_cast<double>(accepted_ + 1);
-  }
+  [[nodiscard]] double auxiliary_time() const { return 2 / ((1 - rho) * acceptance()); }
 
   template <class State>
   void add(const State& state) {
@@ -89,15 +88,29 @@ class PseudoMarginalReport : public Report {
   }
 
   [[nodiscard]] std::vector<std::string> notes() const override {
-    if (nan_weights == 0) return {};
-    return {detail::message("The model gave ", nan_weights,
-                            " log weights of NaN. They were taken as weights of 0.")};
+    std::vector<std::string> sentences;
+    if (nan_weights > 0) {
+      sentences.push_back(detail::message("The model gave ", nan_weights,
+                                          " log weights of NaN. They were taken as weights of 0."));
+    }
+    // Independent rejections would give a longest run of about log(accepted) / acceptance.
+    const double by_chance = std::log(static_cast<double>(accepted_ + 2)) / acceptance();
+    if (static_cast<double>(longest_rejection_run) > 25 * by_chance) {
+      sentences.push_back(detail::message(
+          "A chain rejected ", longest_rejection_run,
+          " proposals in a row. The estimate may be far noisier in a tail of the posterior, which "
+          "the draws would then underrate: compare a run with a more precise estimate."));
+    }
+    return sentences;
   }
 
  private:
   static constexpr double times_per_batch = 3;
   static constexpr double times_per_chain = 20;
 
+  [[nodiscard]] double acceptance() const {
+    return static_cast<double>(accepted_ + 1) / static_cast<double>(steps_ + 1);
+  }
   [[nodiscard]] double steps_needed() const { return times_per_chain * auxiliary_time(); }
 
   const char* draws_name_ = nullptr;

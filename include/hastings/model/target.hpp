@@ -22,6 +22,8 @@ class Vectorised {
     return function_(arguments...);
   }
 
+  [[nodiscard]] Function& function() const { return function_; }
+
  private:
   mutable Function function_;
 };
