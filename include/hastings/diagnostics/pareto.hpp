@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "hastings/diagnostics/diagnostics.hpp"
@@ -69,8 +70,9 @@ inline double pareto_k_of(std::vector<double> logs, double efficiency) {
 /// where the tail is mostly ties; NaN if a value is NaN or +infinity.
 template <ChainMatrix Logs>
 double pareto_k(const Logs& log_ratios, double efficiency = 1) {
-  const Eigen::MatrixXd all = log_ratios;
-  return detail::pareto_k_of({all.data(), all.data() + all.size()}, efficiency);
+  std::vector<double> logs(log_ratios.size());
+  Eigen::MatrixXd::Map(logs.data(), log_ratios.rows(), log_ratios.cols()) = log_ratios;
+  return detail::pareto_k_of(std::move(logs), efficiency);
 }
 
 }  // namespace hastings

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "hastings/diagnostics/pareto.hpp"
 #include "hastings/diagnostics/split_chains.hpp"
@@ -18,29 +19,42 @@ inline constexpr Index independent = 0;
 /// Beyond this error in log Z, a few terms carry the average and the error is itself a guess.
 inline constexpr double largest_trusted_error = 0.25;
 
-struct Mixing {
-  double rhat;
-  double ess;
-};
-
-/// The split R-hat and ESS of values that come chain after chain. Ranks would cost as much as the
-/// rest of an estimator. Equal values count as independent.
-inline Mixing mixing_of(const double* values, Index size, Index chains) {
-  if (chains == independent) return {1, static_cast<double>(size)};
+/// Loads the half chains of `function(value)`, for values that come chain after chain.
+template <class Function>
+void load_halves(SplitChains& halves, const double* values, Index size, Index chains,
+                 const Function& function) {
   const Index length = size / chains;
-  SplitChains halves;
   halves.assign(length / 2, 2 * chains, [&](Index half, double* out) {
-    std::copy_n(values + half / 2 * length + half % 2 * (length - length / 2), length / 2, out);
+    const double* first = values + half / 2 * length + half % 2 * (length - length / 2);
+    std::transform(first, first + length / 2, out, function);
   });
-  return {halves.rhat(), std::fmin(halves.ess(), static_cast<double>(size))};
 }
 
-inline Mixing mixing_of(const Values& values, Index chains) {
-  return mixing_of(values.data(), std::ssize(values), chains);
+/// The ESS of the mean, but no more than the number of values, which is what equal ones get.
+inline double effective_size(const double* values, Index size, Index chains) {
+  if (chains == independent) return static_cast<double>(size);
+  SplitChains halves;
+  load_halves(halves, values, size, chains, [](double x) { return x; });
+  return std::fmin(halves.ess(), static_cast<double>(size));
 }
 
-inline Eigen::Map<const Eigen::ArrayXd> as_array(const Values& values) {
-  return {values.data(), std::ssize(values)};
+inline double effective_size(const Values& values, Index chains) {
+  return effective_size(values.data(), std::ssize(values), chains);
+}
+
+/// Eigen would sum in an order that depends on the vector's address, and so differ between runs.
+inline double mean_of(const Values& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+inline double largest_of(const Values& values) {
+  return *std::max_element(values.begin(), values.end());
+}
+
+inline Eigen::VectorXd as_vector(const Values& values) {
+  Eigen::VectorXd result(values.size());
+  std::copy(values.begin(), values.end(), result.data());
+  return result;
 }
 
 /// exp(logs - shift), in which -infinity gives exactly 0.
@@ -55,14 +69,17 @@ inline Values shifted_exp(Values logs, double shift) {
 /// The standard error of the log of the terms' mean.
 inline double relative_error(const Values& terms, Index chains) {
   const double variance = variance_of(terms.data(), std::ssize(terms));
-  return std::sqrt(variance / mixing_of(terms, chains).ess) / as_array(terms).mean();
+  const double ess = effective_size(terms, chains);
+  // The error is itself uncertain by about this share, which would make intervals cover too little.
+  const double margin = chains == independent ? 1 : 1 + 1 / std::sqrt(ess);
+  return margin * std::sqrt(variance / ess) / mean_of(terms);
 }
 
 /// The log of the mean of exp(logs), with its error and the terms' Pareto k.
 inline LogEstimate log_average(const Values& logs, Index chains, double efficiency) {
-  const double largest = as_array(logs).maxCoeff();
+  const double largest = largest_of(logs);
   const Values terms = shifted_exp(logs, largest);
-  return {.value = largest + std::log(as_array(terms).mean()),
+  return {.value = largest + std::log(mean_of(terms)),
           .error = relative_error(terms, chains),
           .pareto_k = pareto_k_of(logs, efficiency)};
 }
@@ -71,7 +88,7 @@ inline LogEstimate log_average(const Values& logs, Index chains, double efficien
 /// heeded only if the largest term stands well above the mean.
 inline void doubt_heavy_tail(LogEstimate& average, const Values& logs, double limit,
                              const char* advice) {
-  const bool stands_out = as_array(logs).maxCoeff() - average.value > std::log(10.0);
+  const bool stands_out = largest_of(logs) - average.value > std::log(10.0);
   if (stands_out && !(average.pareto_k < limit)) {
     average.doubt("Pareto k is ", fixed_text(average.pareto_k, 2), ", not below ", limit,
                   ": rare terms carry the average. ", advice);

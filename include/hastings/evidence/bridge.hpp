@@ -12,22 +12,21 @@ namespace hastings::detail {
 
 /// Meng and Wong's iteration, on log(target / Gaussian) at the draws and at the Gaussian's points.
 inline LogEstimate solve_bridge(const Values& at_draws, Index chains, const Values& at_proposals) {
-  const double shift = median(as_array(at_draws).matrix());
+  const double shift = median(as_vector(at_draws));
   const Values a = shifted_exp(at_draws, shift);
   const Values b = shifted_exp(at_proposals, shift);
-  const double ess = mixing_of(at_draws, chains).ess;
+  const double ess = effective_size(at_draws, chains);
   const double share = ess / (ess + static_cast<double>(b.size()));
 
   Values f(b.size());
   Values h(a.size());
-  using Terms = Eigen::Map<Eigen::ArrayXd>;
   double z = 1;
   bool has_settled = false;
   for (int round = 0; round < 1000 && !has_settled && z > 0 && z < infinity; ++round) {
     // Written so that a ratio of 0 or infinity gives the term's limit.
-    Terms(f.data(), std::ssize(f)) = (share + (1 - share) * z / as_array(b)).inverse();
-    Terms(h.data(), std::ssize(h)) = (share * as_array(a) + (1 - share) * z).inverse();
-    const double next = as_array(f).mean() / as_array(h).mean();
+    for (std::size_t j = 0; j < f.size(); ++j) f[j] = 1 / (share + (1 - share) * z / b[j]);
+    for (std::size_t i = 0; i < h.size(); ++i) h[i] = 1 / (share * a[i] + (1 - share) * z);
+    const double next = mean_of(f) / mean_of(h);
     has_settled = std::abs(next - z) < 1e-10 * z;
     z = next;
   }

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "hastings/adaptation/shape.hpp"
 #include "hastings/evidence/average.hpp"
 #include "hastings/evidence/inputs.hpp"
 #include "hastings/run/fit.hpp"
@@ -74,7 +75,7 @@ class FreeDraws {
   }
   [[nodiscard]] Eigen::VectorXd natural(Index row) const {
     Eigen::VectorXd result(parameters_.size());
-    parameters_.constrain(Eigen::VectorXd(as_array(point(row))), result);
+    parameters_.constrain(as_vector(point(row)), result);
     return result;
   }
   [[nodiscard]] Index last_row() const { return points_.rows() - 1; }
@@ -126,8 +127,10 @@ class FreeDraws {
     std::vector<std::string> names;
     for (const Parameter& parameter : parameters_) {
       const Index size = free_size(parameter.constraint(), parameter.size());
-      check_limits(parameter, from);
+      const bool is_discrete = parameter.constraint().is_discrete();
+      if (!is_discrete) check_limits(parameter, from);
       unconstrain_columns(parameter, from, to);
+      if (is_discrete) spread_over_cells(to, size);
       for (Index i = 0; i < size; ++i) names.push_back(parameter.name_of(i));
       from += parameter.size();
       to += size;
@@ -158,6 +161,14 @@ class FreeDraws {
     }
   }
 
+  /// A whole number's free coordinate is uniform on the cell around it, and draws hold only the
+  /// centre.
+  void spread_over_cells(Index first, Index count) {
+    Stream<double> stream = stream_for<double>(split_mix(seed_, first + 1), Purpose::cells);
+    double* const values = &points_(0, first);
+    for (Index i = 0; i < count * points_.rows(); ++i) values[i] += stream.uniform() - 0.5;
+  }
+
   void check_limits(const Parameter& parameter, Index from) {
     const auto at_limit = [&](double x) { return is_at_limit(x, parameter.constraint()); };
     for (Index j = 0; j < parameter.size(); ++j) {
@@ -170,6 +181,22 @@ class FreeDraws {
     }
   }
 
+  /// The larger split R-hat of location and of scale. Ranks would cost as much as an estimator, so
+  /// heavy tails are tamed by a bounded function instead.
+  double rhat_of(const double* column, SplitChains& halves) const {
+    Eigen::VectorXd some(255);
+    for (Index i = 0; i < some.size(); ++i) some[i] = column[i * points_.rows() / some.size()];
+    const double centre = median(some);
+    for (Index i = 0; i < some.size(); ++i) some[i] = std::abs(some[i] - centre);
+    const double scale = 2 * median(some);
+    const auto tame = [=](double x) { return (x - centre) / (std::abs(x - centre) + scale); };
+    load_halves(halves, column, points_.rows(), chains_, tame);
+    const double of_location = halves.rhat();
+    load_halves(halves, column, points_.rows(), chains_,
+                [&](double x) { return std::abs(tame(x)); });
+    return std::fmax(of_location, halves.rhat());
+  }
+
   void check_mixing(const std::vector<std::string>& names) {
     if (!can_be_split()) {
       doubts_.push_back(message("Too few draws: each chain needs at least ", 2 * min_ess_length,
@@ -177,10 +204,10 @@ class FreeDraws {
       return;
     }
     std::vector<std::string> unmixed;
+    SplitChains halves;
     for (Index j = 0; j < dimension(); ++j) {
-      const Mixing mixing = mixing_of(&points_(0, j), points_.rows(), chains_);
-      if (!(mixing.rhat < largest_rhat)) unmixed.push_back(names[j]);
-      ess_ = std::fmin(ess_, mixing.ess);
+      if (!(rhat_of(&points_(0, j), halves) < largest_rhat)) unmixed.push_back(names[j]);
+      ess_ = std::fmin(ess_, effective_size(&points_(0, j), points_.rows(), chains_));
     }
     if (!unmixed.empty()) {
       doubts_.push_back(message("The chains disagree: R-hat is not below ", largest_rhat, " for ",

@@ -23,7 +23,7 @@ class Gaussian {
     for (int pass = 0; pass < 4 && fit; ++pass) {
       const Values distances =
           at_rows(rows, [&](const Vector<Lanes>& x, const Mask&) { return fit->distance(x); });
-      const double typical = median(as_array(distances).matrix());
+      const double typical = median(as_vector(distances));
       if (!(typical < 0.5 * (static_cast<double>(rows.cols()) - 2.0 / 3))) break;
       std::vector<Index> bulk;
       for (Index i = 0; i < rows.rows(); ++i) {

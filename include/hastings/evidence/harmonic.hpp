@@ -119,7 +119,7 @@ class GelfandDey {
         log_terms([&](const Vector<Lanes>& x, const Mask&) { return mixture.log_density(x); },
                   training_, training_heights_);
     logs.erase(logs.begin(), logs.begin() + first);
-    return relative_error(shifted_exp(logs, as_array(logs).maxCoeff()), independent);
+    return relative_error(shifted_exp(logs, largest_of(logs)), independent);
   }
 
   [[nodiscard]] LogEstimate average(const Integrand& log_g, const Draw& draw) const {
@@ -135,7 +135,7 @@ class GelfandDey {
       if (!target_.function) return select(is_in_box(x), 1.0, 0.0);
       return select(target_.function(x, first_lanes(count)) >= floor_, 1.0, 0.0);
     });
-    if (as_array(logs).maxCoeff() == -infinity || as_array(kept).maxCoeff() == 0) {
+    if (largest_of(logs) == -infinity || largest_of(kept) == 0) {
       return {.doubts = {"The second halves of the chains never visit where the first were."}};
     }
 
@@ -143,7 +143,7 @@ class GelfandDey {
     LogEstimate result = log_average(logs, draws_.chains(), efficiency);
     result.error = std::hypot(result.error, relative_error(kept, independent));
     doubt_heavy_tail(result, logs, 0.7, "Take more draws, or use hs::evidence.");
-    result.value = std::log(as_array(kept).mean()) - result.value;
+    result.value = std::log(mean_of(kept)) - result.value;
     return result;
   }
 
@@ -163,7 +163,7 @@ class GelfandDey {
 inline LogEstimate plain_harmonic_mean(Values log_likelihood, Index chains,
                                        const LogEstimate& truncated) {
   const double variance = variance_of(log_likelihood.data(), std::ssize(log_likelihood));
-  const double ess = mixing_of(log_likelihood, chains).ess;
+  const double ess = effective_size(log_likelihood, chains);
   Values logs = std::move(log_likelihood);
   for (double& value : logs) value = -value;
   LogEstimate result = log_average(logs, chains, ess / static_cast<double>(logs.size()));

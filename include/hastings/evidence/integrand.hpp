@@ -16,7 +16,7 @@ using Values = std::vector<double>;
 using Integrand = std::function<Lanes(const Vector<Lanes>& points, const Mask& wanted)>;
 
 /// The uses of random numbers, each of which has streams of its own.
-enum class Purpose { bridge, harmonic, mixture, importance, noise, prior };
+enum class Purpose { bridge, harmonic, mixture, importance, noise, prior, cells };
 
 /// A chain number far beyond those of any run.
 constexpr Index first_chain_for(Purpose purpose) {

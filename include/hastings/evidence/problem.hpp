@@ -40,7 +40,12 @@ class Problem {
       : draws_(draws),
         is_prior_stated_(options.log_prior_integral.has_value()),
         seed_(options.seed.value_or(draws_.seed())) {
-    if (options.proposals) proposals_ = checked_count("proposals", double{*options.proposals}, 1e9);
+    if (options.proposals) {
+      const double count = *options.proposals;
+      if (!(count >= 100 && count <= 1e9))
+        fail("proposals is ", count, ", but must be from 100 to 1e9");
+      proposals_ = static_cast<Index>(count);
+    }
     prior_.value = options.log_prior_integral.value_or(0);
     if (!std::isfinite(prior_.value)) {
       fail("log_prior_integral is ", prior_.value, ", but must be finite");

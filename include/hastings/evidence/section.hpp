@@ -28,7 +28,9 @@ inline std::vector<Axis> axes_of(const Parameters& parameters) {
   for (const Parameter& parameter : parameters) {
     const auto& [kind, lower, upper] = parameter.constraint();
     for (Index i = 0; i < free_size(parameter.constraint(), parameter.size()); ++i) {
-      if (kind == Constraint::Kind::simplex) {
+      if (parameter.constraint().is_discrete()) {
+        axes.emplace_back();
+      } else if (kind == Constraint::Kind::simplex) {
         axes.push_back({-far, far, true});
       } else if (kind == Constraint::Kind::ordered && i > 0) {
         axes.push_back({-reach(1, 1), far, true});
