@@ -5,11 +5,14 @@
 #include <concepts>
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
 #include "hastings/math/eigen.hpp"
 #include "hastings/math/message.hpp"
+#include "hastings/model/parameters.hpp"
 
 namespace hastings {
 
@@ -21,8 +24,20 @@ struct Draw {
   Eigen::Map<const Eigen::VectorXd> values;
 };
 
+/// What a sink is told before the first draw. It is valid only during that call.
+struct RunInfo {
+  const Parameters& parameters;
+  Index chains;
+  Index warmup;                ///< The steps of warm-up that each chain took.
+  std::optional<Index> draws;  ///< Per chain. A run may stop short of them.
+  Index thin;
+  std::uint64_t seed;
+};
+
 /// Anything that can be called with a draw. Calls come from the thread that called `sample`,
-/// iteration by iteration and chain by chain within each.
+/// iteration by iteration and chain by chain within each. A sink may also have these members:
+/// `begin(const RunInfo&)`, called after warm-up; `flush()`, called every second or so; and
+/// `end()`, called after the last draw unless the run throws.
 template <class T>
 concept Sink = std::invocable<T&, const Draw&>;
 
@@ -33,16 +48,47 @@ class AnySink {
   requires(!std::same_as<std::remove_cvref_t<S>, AnySink> && Sink<S>)
       AnySink(S&& sink) {  // NOLINT(bugprone-forwarding-reference-overload): it is constrained
     if constexpr (std::is_lvalue_reference_v<S>) {
-      call_ = std::ref(sink);
+      send_ = [target = &sink](const Event& event) { deliver(*target, event); };
+    } else if constexpr (std::copy_constructible<S>) {
+      send_ = [own = std::forward<S>(sink)](const Event& event) mutable { deliver(own, event); };
     } else {
-      call_ = std::forward<S>(sink);
+      send_ = [shared = std::make_shared<S>(std::forward<S>(sink))](const Event& event) {
+        deliver(*shared, event);
+      };
     }
   }
 
-  void operator()(const Draw& draw) const { call_(draw); }
+  void begin(const RunInfo& info) const { send_({.info = &info}); }
+  void operator()(const Draw& draw) const { send_({.draw = &draw}); }
+  void flush() const { send_({}); }
+  void end() const { send_({.is_end = true}); }
 
  private:
-  std::function<void(const Draw&)> call_;
+  struct Event {
+    const Draw* draw = nullptr;
+    const RunInfo* info = nullptr;
+    bool is_end = false;
+  };
+
+  template <class S>
+  static void deliver(S& sink, const Event& event) {
+    if (event.draw != nullptr) {
+      static_cast<void>(std::invoke(sink, *event.draw));
+    } else if (event.info != nullptr) {
+      if constexpr (requires { sink.begin(*event.info); }) sink.begin(*event.info);
+    } else if (event.is_end) {
+      if constexpr (requires { sink.end(); }) static_cast<void>(sink.end());
+    } else if constexpr (requires { sink.flush(); }) {
+      sink.flush();
+    }
+  }
+
+  template <class S>
+  static void deliver(std::reference_wrapper<S>& sink, const Event& event) {
+    deliver(sink.get(), event);
+  }
+
+  std::function<void(const Event&)> send_;
 };
 
 /// A sink that keeps each parameter's mean and variance over all chains, in constant memory.
