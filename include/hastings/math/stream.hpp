@@ -47,6 +47,17 @@ class NoiseBuffer {
     return values_.data() + (next_ - count);
   }
 
+  void persist(Archive& archive) {
+    for (Xoshiro& generator : generators_) archive(generator);
+    Vector<Real> unused = values_.segment(next_, end_ - next_);
+    archive(unused);
+    if (!archive.is_loading()) return;
+    if (values_.size() < unused.size()) values_.resize(unused.size());
+    std::copy_n(unused.data(), unused.size(), values_.data());
+    next_ = 0;
+    end_ = unused.size();
+  }
+
  private:
   static constexpr int width = width_of<Real>;
   static constexpr Index round_size = 2 * Index{lane_count};
@@ -119,6 +130,8 @@ class Stream {
         static_cast<std::int64_t>(detail::split_mix(common_key_, ++common_count_) >> 12);
     return (static_cast<double>(top) + 0.5) * 0x1p-52;
   }
+
+  void persist(Archive& archive) { archive(normals_, exponentials_, uniforms_, common_count_); }
 
  private:
   detail::NoiseBuffer<Real, detail::NormalLaw> normals_;

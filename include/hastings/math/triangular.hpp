@@ -6,6 +6,7 @@
 #include <cmath>
 #include <optional>
 
+#include "hastings/math/archive.hpp"
 #include "hastings/math/vector.hpp"
 
 namespace hastings::detail {
@@ -121,6 +122,15 @@ class Triangular {
     typename Z::Scalar sum = 0.0;
     for_each_row(z, [&](Index /*i*/, const auto& row) { sum += row * row; });
     return sum;
+  }
+
+  /// One that already has a size keeps it.
+  void persist(Archive& archive) {
+    const Index before = size();
+    archive(diagonal_, panels_);
+    archive.require((before == 0 || size() == before) &&
+                        (is_diagonal() || panels_.cols() == panel_start(size() + panel_height - 1)),
+                    "a covariance has the wrong size");
   }
 
  private:

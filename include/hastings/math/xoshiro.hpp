@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 
+#include "hastings/math/archive.hpp"
 #include "hastings/math/lanes.hpp"
 
 namespace hastings::detail {
@@ -48,6 +49,8 @@ class Xoshiro {
     s_[3] = rotate(s_[3], 11);
     return result;
   }
+
+  void persist(Archive& archive) { archive.bytes(s_.data(), sizeof s_); }
 
  private:
   HASTINGS_INLINE static Words rotate(const Words& x, int n) { return (x << n) | (x >> (32 - n)); }

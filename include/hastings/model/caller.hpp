@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "hastings/math/message.hpp"
+#include "hastings/math/tape.hpp"
 #include "hastings/model/target.hpp"
 
 namespace hastings::detail {
@@ -52,9 +53,9 @@ class Caller {
   HASTINGS_INLINE Real operator()(const Natural& x, const MaskOf<Real>& wanted) {
     if constexpr (is_direct) {
       if (!any(wanted)) return -infinity;
-      return call<Real>(x);
+      return taped(x, [&] { return call<Real>(x); });
     } else {
-      return lane_by_lane(x, bits(wanted));
+      return taped(x, [&] { return lane_by_lane(x, bits(wanted)); });
     }
   }
 

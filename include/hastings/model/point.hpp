@@ -3,6 +3,7 @@
 
 #include <type_traits>
 
+#include "hastings/math/archive.hpp"
 #include "hastings/math/vector.hpp"
 
 namespace hastings {
@@ -32,6 +33,10 @@ struct Point {
     visit(position, other.position);
     if constexpr (IsConstrained) visit(constrained, other.constrained);
     visit(log_density, other.log_density);
+  }
+
+  void persist(Archive& archive) {
+    pair_with(*this, [&](auto& part, auto& /*same*/) { archive.sized(part); });
   }
 };
 

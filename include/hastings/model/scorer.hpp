@@ -66,6 +66,7 @@ class BasicScorer {
 
   [[nodiscard]] const NanTally& nans() const { return nans_; }
   void forget_nans() { nans_.count = 0; }
+  void persist_nans(Archive& archive) { archive.sized(nans_.count, nans_.first); }
 
  protected:
   Caller<UserTarget, Real, PointShape>& caller() { return caller_; }

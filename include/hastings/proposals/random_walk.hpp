@@ -57,6 +57,11 @@ class RandomWalk {
     factor_.affine(from, 1.0, stream.template normals<Size>(from.size()), to);
   }
 
+  void persist(Archive& archive) {
+    archive.expect("proposal", "RandomWalk");
+    archive(shared_sd_, factor_);
+  }
+
  private:
   static double checked(double sd) {
     if (!(sd > 0 && sd < infinity)) {

@@ -39,6 +39,15 @@ class StudentJump {
     return power * hastings::log((degrees_ + distance_to) / (degrees_ + distance_from));
   }
 
+  /// Zero until it has been fitted.
+  [[nodiscard]] Index size() const { return centre_.size(); }
+
+  void persist(Archive& archive) {
+    archive(centre_, factor_, inverse_, degrees_);
+    archive.require(factor_.size() == size() && inverse_.size() == size() && degrees_ <= 1000,
+                    "a jump has the wrong size");
+  }
+
  private:
   Eigen::VectorXd centre_;
   Triangular factor_;

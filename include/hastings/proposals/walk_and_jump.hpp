@@ -58,6 +58,13 @@ class WalkAndJump {
     return 0.0;
   }
 
+  void persist(Archive& archive) {
+    archive.expect("proposal", "WalkAndJump");
+    archive(moves_.walk, moves_.walk_spread, moves_.jump, moves_.jump_share);
+    archive.require(!(moves_.jump_share > 0) || moves_.jump.size() == moves_.walk.size(),
+                    "a jump has the wrong size");
+  }
+
  private:
   detail::FittedMoves moves_;
 };
