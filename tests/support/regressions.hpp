@@ -3,9 +3,8 @@
 
 #include <cmath>
 #include <cstdint>
-#include <hastings/bootstrap/bootstrap_metropolis.hpp>
-#include <hastings/bootstrap/little_bootstraps.hpp>
 #include <hastings/hastings.hpp>
+#include <hastings/tall_data.hpp>
 
 namespace testing {
 

@@ -20,14 +20,14 @@ namespace hastings::detail {
 
 /// One try, with subsets of one size. A `Source` runs the chains: `pool(draws)` extends them to at
 /// least that many draws.
-template <class Source>
+template <class Source, class Model>
 class Approximation {
  public:
-  template <class Model, class Settings>
-  Approximation(const SubsetChains<Model>& chains, const Settings& settings, const Options& options,
-                int enlargements)
-      : source_(chains, settings, enlargements),
-        parameters_(chains.model().parameters()),
+  Approximation(Source& source, const SubsetChains<Model>& chains, const Options& options,
+                bool recentre)
+      : source_(source),
+        model_(chains.model()),
+        parameters_(model_.parameters()),
         options_(options),
         plan_(chains.plan()) {
     const auto patience =
@@ -37,19 +37,17 @@ class Approximation {
                      : static_cast<Index>(patience * std::fmax(1, plan_.min_ess / 1000));
     draws_ = plan_.draws.value_or((std::min)(max_draws_, source_.first_draws()));
     run_until_mixed();
-    check_on_all_rows(Model(chains.model()), settings.recentre);
-    run_until_mixed();  // recentring changes each R-hat and ESS a little
-    report_.rows = chains.model().rows();
-    report_.rows_read = chains.model().rows_read();
+    check_on_all_rows(recentre);
+    if (is_mixed_ && recentre) run_until_mixed();  // that changed each R-hat and ESS a little
+    report_.rows = model_.rows();
+    report_.rows_read = model_.rows_read();
   }
 
-  [[nodiscard]] bool should_enlarge() const {
+  [[nodiscard]] bool needs_larger_subsets() const {
     const FullDataCheck& check = report_.check;
-    if (!source_.can_enlarge() || source_.pilot().is_split() || check.is_plainly_not_gaussian()) {
-      return false;
-    }
+    if (check.skewness > FullDataCheck::max_skewness) return false;
     if (!is_mixed_) return !plan_.draws && !options_.max_draws;
-    return !(check.width_error < 1.12);
+    return !(check.width_error < 1.12) || check.tail_error > FullDataCheck::max_tail_error;
   }
 
   Fit finish() {
@@ -88,6 +86,7 @@ class Approximation {
       const double growth = growth_needed();
       is_mixed_ = growth == 1;
       if (is_mixed_ || plan_.draws || draws_ == max_draws_ || growth == infinity) return;
+      if (growth > 2 && !is_on_track()) return;
       draws_ = (std::min)(max_draws_, static_cast<Index>(growth * static_cast<double>(draws_)) + 1);
     }
   }
@@ -107,31 +106,47 @@ class Approximation {
     return growth > 1 && is_hopeless ? infinity : growth;
   }
 
-  template <class Model>
-  void check_on_all_rows(Model model, bool recentre) {
+  [[nodiscard]] auto full_pass() {
+    return [this](const Eigen::MatrixXd& points) {
+      ++report_.check.passes;
+      return model_.heights(points, plan_.threads);
+    };
+  }
+
+  /// Spends one pass, so as not to spend a long run on chains whose width is far off.
+  bool is_on_track() {
+    const std::optional<Triangular> factor = pool_.factor();
+    if (!factor) return false;
+    const Quadratic fit = fit_quadratic(full_pass(), pool_.centre, *factor);
+    return fit.has_peak() && fit.width_error() < 1.5;
+  }
+
+  void check_on_all_rows(bool recentre) {
     const std::optional<Triangular> factor = pool_.factor();
     if (!factor) return;
     FullDataCheck& check = report_.check;
-    const auto heights = [&](const Eigen::MatrixXd& points) {
-      ++check.passes;
-      return model.heights(points, plan_.threads);
-    };
+    const auto heights = full_pass();
     const Climb top = climb(heights, pool_.centre, *factor, recentre ? max_passes : 1);
     const Quadratic& fit = top.fit;
     if (!fit.has_peak()) return;
     check.width_error = fit.width_error();
     check.centre_error = fit.distance() * (recentre && top.has_arrived() ? 0.1 : 1);
-    if (!recentre) {
-      placement_.emplace(pool_.centre);
-    } else {
-      placement_.emplace(top.has_arrived() ? fit.peak() : fit.origin);
-      if (!pool_.posterior_spread) placement_->stretch = fit.fitted_factor() * factor->inverse();
-    }
+    Eigen::VectorXd centre = top.has_arrived() ? fit.peak() : fit.origin;
+    Triangular width = fit.fitted_factor();
     // With axes of the wrong length, a Gaussian would seem to depart from the model too.
-    if (!top.has_arrived() || check.width_error > 2) return;
-    const Departure departure = departure_from(fit, heights, plan_.seed);
-    check.skewness = departure.skewness;
-    check.tail_error = departure.tail_error;
+    if (top.has_arrived() && check.width_error <= FullDataCheck::max_width_error) {
+      Departure departure = departure_from(fit, heights, plan_.seed);
+      // Skew of this size between every pair of axes would move the mean by 0.03 sd.
+      const auto d = static_cast<double>(centre.size());
+      if (d > 1 && d * departure.skewness > 0.06) look_across_axes(fit, heights, departure);
+      check.skewness = departure.skewness;
+      check.tail_error = departure.tail_error;
+      centre = fit.at(fit.step() + departure.to_mean);
+      if (departure.shape) width = *factor * *departure.shape;
+    }
+    if (!recentre) return;
+    placement_.emplace(centre);
+    if (!pool_.posterior_spread) placement_->stretch = width * factor->inverse();
   }
 
   [[nodiscard]] Eigen::MatrixXd natural(const Eigen::MatrixXd& columns,
@@ -184,7 +199,8 @@ class Approximation {
     }
   }
 
-  Source source_;
+  Source& source_;
+  Model model_;
   const Parameters& parameters_;
   const Options& options_;
   const Plan& plan_;
@@ -218,8 +234,12 @@ Fit approximate(const Model& model, const Settings& settings, const Options& opt
   check_derived(parameters, options.derived);
   const SubsetChains<Model> chains(model, plan);
   for (int enlargements = 0;; ++enlargements) {
-    Approximation<Source> attempt(chains, settings, options, enlargements);
-    if (enlargements == max_enlargements || !attempt.should_enlarge()) return attempt.finish();
+    Source source(chains, settings, enlargements);
+    const bool is_last =
+        enlargements == max_enlargements || !source.can_enlarge() || source.pilot().is_split();
+    if (!is_last && !source.is_promising()) continue;
+    Approximation<Source, Model> attempt(source, chains, options, settings.recentre);
+    if (is_last || !attempt.needs_larger_subsets()) return attempt.finish();
   }
 }
 

@@ -46,11 +46,18 @@ class FreshSubsets {
     positions_ = pilot_.positions;
     // The pilot's peak is off by most of an sd in every coordinate, too much for jumps.
     const Subset larger = fixed_subset((16 + 4 * chains.dimension()) * m);
-    suit_noise(chains.aim(larger, {mean_column(positions_), pilot_.factor}));
+    const Aim aim = chains.aim(larger, {mean_column(positions_), pilot_.factor});
+    suit_noise(aim);
+    // A count of 5 events has this skewness. With fewer in a subset, chains mix slowly and too
+    // wide.
+    is_promising_ = aim.has_peak && chains.skewness(larger, aim) < 0.45;
   }
 
   [[nodiscard]] const Pilot& pilot() const { return pilot_; }
-  [[nodiscard]] Index first_draws() const { return 500 * few_chains_factor(positions_.cols()); }
+  [[nodiscard]] bool is_promising() const { return is_promising_; }
+  [[nodiscard]] Index first_draws() const {
+    return (is_promising_ ? 1000 : 200) * few_chains_factor(positions_.cols());
+  }
 
   /// Beyond this, steps would cost about as much as exact ones.
   [[nodiscard]] bool can_enlarge() const {
@@ -97,8 +104,8 @@ class FreshSubsets {
     const Index chosen = (std::max)(Index{2}, (std::min)(wanted, units.count() / 4));
     const double size = settings_.subset_size.value_or(enlarged(chosen, enlargements));
     const double count = settings_.subsets.value_or(least_subsets);
-    return {units, checked_count("subset_size", size, 2, units.count()),
-            checked_count("subsets", count, 1, Index{1} << 30), settings_.with_replacement};
+    return {units, checked_whole("subset_size", size, 2, units.count()),
+            checked_whole("subsets", count, 1, Index{1} << 30), settings_.with_replacement};
   }
 
   [[nodiscard]] double share() const {
@@ -148,6 +155,7 @@ class FreshSubsets {
   SubsetKernel<Model> kernel_;
   Subset prior_;
   Pilot pilot_;
+  bool is_promising_ = false;
   Eigen::MatrixXd positions_;
   Eigen::MatrixXd raw_;
   StepTally tally_;

@@ -45,7 +45,7 @@ class Bags {
         units_(checked_units(chains.model().rows(), settings.block_size)),
         size_(units_.count_to_the(settings.exponent.value_or(0.7))),
         chain_count_(chains.plan().chains) {
-    const Index count = checked_count("bags", double{settings.bags}, 1, 1'000'000);
+    const Index count = checked_whole("bags", double{settings.bags}, 1, 1'000'000);
     const Index least =
         (std::max)(2 * least_subset_rows(chains.dimension()) / units_.block_size, Index{60});
     if (!settings.exponent) {
@@ -64,6 +64,8 @@ class Bags {
   }
 
   [[nodiscard]] const Pilot& pilot() const { return pilot_; }
+  /// Bags are cheap enough to be judged by their result.
+  [[nodiscard]] bool is_promising() const { return true; }
   [[nodiscard]] Index first_draws() const {
     return (is_multinomial() ? 2400 : 400) * few_chains_factor(chain_count_);
   }

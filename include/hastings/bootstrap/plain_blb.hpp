@@ -136,7 +136,7 @@ class Blb {
         plan_({.seed = options.seed, .threads = options.threads}, 1, 1),
         units_(checked_units(rows, options.block_size)),
         bag_size_((std::max)(Index{2}, units_.count_to_the(options.exponent))),
-        max_bags_(checked_count("bags", double{options.bags.value_or(100)}, 1)) {
+        max_bags_(checked_whole("bags", double{options.bags.value_or(100)}, 1)) {
     if (units_.count() < 2) fail("a bootstrap needs at least 2 rows or blocks, and has 1");
     if (!(options.level > 0 && options.level < 1)) {
       fail("level is ", options.level, ", but must be between 0 and 1");
@@ -146,7 +146,7 @@ class Blb {
     // With fewer than this, the interval's ends would lie beyond the replicates.
     const double least = std::ceil(2 / (1 - options.level));
     least_replicates_ = static_cast<Index>(least);
-    max_replicates_ = checked_count(
+    max_replicates_ = checked_whole(
         "replicates", double{options.replicates.value_or(std::fmax(1000, 4 * least))}, 2);
   }
 
@@ -269,7 +269,7 @@ class Blb {
 template <detail::Arithmetic Count, WeightedStatistic Statistic>
 BlbResult bag_of_little_bootstraps(Count rows, Statistic&& statistic,
                                    const BlbOptions& options = {}) {
-  const Index count = detail::checked_count("the number of rows", rows, 1);
+  const Index count = detail::checked_whole("the number of rows", rows, 1);
   return detail::Blb<std::remove_reference_t<Statistic>>(count, statistic, options).run();
 }
 

@@ -4,7 +4,10 @@
 
 #include <cmath>
 #include <cstdint>
+#include <optional>
+#include <utility>
 
+#include "hastings/adaptation/shape.hpp"
 #include "hastings/math/stream.hpp"
 #include "hastings/math/triangular.hpp"
 
@@ -29,8 +32,10 @@ struct Quadratic {
     return point;
   }
 
-  /// These need `has_peak()`. The sds are in units of the factor's columns.
-  [[nodiscard]] Eigen::VectorXd peak() const { return at(slope.cwiseQuotient(curvature)); }
+  /// These need `has_peak()`. The step to the peak and the sds are in units of the factor's
+  /// columns.
+  [[nodiscard]] Eigen::VectorXd step() const { return slope.cwiseQuotient(curvature); }
+  [[nodiscard]] Eigen::VectorXd peak() const { return at(step()); }
   [[nodiscard]] Eigen::VectorXd sds() const { return curvature.cwiseSqrt().cwiseInverse(); }
   [[nodiscard]] Triangular fitted_factor() const {
     return factor * Triangular::from_diagonal(sds());
@@ -76,34 +81,88 @@ inline constexpr double last_step = 0.2;
 
 struct Climb {
   Quadratic fit;
-  Index passes = 1;
 
   [[nodiscard]] bool has_arrived() const { return fit.has_peak() && fit.distance() < last_step; }
 };
 
-/// Newton's method, with the curvature measured along the factor's columns only. It ends where a
-/// step leads downhill or to no peak.
+/// Newton's method, with the curvature measured along the factor's columns only. After a step that
+/// leads downhill or to no peak, it takes shorter ones.
 template <class Heights>
 Climb climb(const Heights& heights, const Eigen::VectorXd& start, const Triangular& factor,
             Index max_passes) {
   Climb result{fit_quadratic(heights, start, factor)};
-  while (result.passes < max_passes && result.fit.has_peak() && !result.has_arrived()) {
-    Quadratic next = fit_quadratic(heights, result.fit.peak(), factor);
-    ++result.passes;
-    if (!next.has_peak() || next.height < result.fit.height - last_step) break;
-    result.fit = std::move(next);
+  Quadratic& fit = result.fit;
+  double share = 1;
+  for (Index pass = 1; pass < max_passes && fit.has_peak() && !result.has_arrived(); ++pass) {
+    Quadratic next = fit_quadratic(heights, fit.at(share * fit.step()), factor);
+    const bool is_better = next.has_peak() && next.height > fit.height - last_step;
+    if (is_better) fit = std::move(next);
+    share = is_better ? std::fmin(1, 1.25 * share) : share / 2;
   }
   return result;
 }
 
-/// How far a density departs from its quadratic model three sds out, in the worst direction.
+/// How far a density departs from its quadratic model.
 struct Departure {
+  /// In the worst direction.
   double skewness = 0;
-  /// The factor by which the fall in log density is off, either way.
+  /// The factor by which the fall in log density over three sds is off, either way.
   double tail_error = 1;
+  /// From the model's peak to the density's mean, in units of the factor's columns.
+  Eigen::VectorXd to_mean;
+  /// A factor of the covariance in those units, if the curvature across the axes was measured.
+  std::optional<Triangular> shape = {};
 };
 
-/// Looks along each axis, and along at least three random directions, which see what axes can't.
+/// A factor of the inverse of a matrix, from its lower triangle.
+inline std::optional<Triangular> factor_of_inverse(const Eigen::MatrixXd& precision) {
+  const auto lower = cholesky(precision);
+  if (!lower) return std::nullopt;
+  const Index d = precision.rows();
+  Eigen::MatrixXd root = Eigen::MatrixXd::Identity(d, d);
+  Triangular::from_lower(*lower).solve_rows(root);
+  const auto factor = cholesky(static_cast<double>(d) * mean_products(root.transpose(), true));
+  return factor ? std::optional(Triangular::from_lower(*factor)) : std::nullopt;
+}
+
+/// Where the width along one axis changes along another, the mean leaves the peak along that other.
+/// The corners of a square for each pair of axes measure this, and the curvature across them.
+template <class Heights>
+void look_across_axes(const Quadratic& fit, const Heights& heights, Departure& departure) {
+  const Index d = fit.origin.size();
+  const Index count = d * (d - 1);
+  Eigen::MatrixXd corners = Eigen::MatrixXd::Zero(d, count);
+  for (Index j = 0, i = 0; j < d; ++j) {
+    for (Index k = 0; k < j; ++k, i += 2) {
+      corners(j, i) = corners(j, i + 1) = corners(k, i) = 1;
+      corners(k, i + 1) = -1;
+    }
+  }
+  const Eigen::VectorXd f = heights_on_both_sides(heights, fit, corners, false);
+  if (!std::isfinite(f.sum())) {
+    departure.skewness = infinity;
+    return;
+  }
+  Eigen::MatrixXd curvature = Eigen::MatrixXd::Zero(d, d);
+  curvature.diagonal() = fit.curvature;
+  const auto add = [&](Index along, Index across, double slope_at_corners) {
+    const double pull = (slope_at_corners - fit.slope[along]) / fit.curvature[across];
+    departure.to_mean[along] += pull / fit.curvature[along];
+    departure.skewness = std::fmax(departure.skewness, 2 * std::abs(pull));
+  };
+  for (Index j = 0, i = 0; j < d; ++j) {
+    for (Index k = 0; k < j; ++k, i += 2) {
+      const double with = f[i] - f[count + i];
+      const double against = f[i + 1] - f[count + i + 1];
+      add(j, k, (with + against) / 4);
+      add(k, j, (with - against) / 4);
+      curvature(j, k) = (f[i + 1] - f[i] + f[count + i + 1] - f[count + i]) / 4;
+    }
+  }
+  departure.shape = factor_of_inverse(curvature);
+}
+
+/// Looks three sds out along each axis, and along at least three random directions.
 template <class Heights>
 Departure departure_from(const Quadratic& fit, const Heights& heights, std::uint64_t seed) {
   constexpr double reach = 3;
@@ -119,17 +178,20 @@ Departure departure_from(const Quadratic& fit, const Heights& heights, std::uint
     offsets.col(i) = reach / direction.norm() * direction.cwiseProduct(sds);
   }
   const Eigen::VectorXd f = heights_on_both_sides(heights, fit, offsets, false);
-  if (!std::isfinite(f.sum())) return {infinity, infinity};
+  if (!std::isfinite(f.sum())) return {infinity, infinity, Eigen::VectorXd::Zero(d)};
 
-  Departure worst;
+  Departure result{0, 1, Eigen::VectorXd(d)};
   for (Index i = 0; i < pairs; ++i) {
-    // A cubic term s z^3 / 6 has put s / 6 into the slope, which was measured one sd out.
+    // A cubic term s z^3 / 6 moves the mean by s / 2, of which the slope has already taken s / 6.
     const double odd = (f[i] - f[pairs + i]) / 2 - fit.slope.dot(offsets.col(i));
+    const double skewness = 6 * odd / (reach * (reach * reach - 1));
+    if (i < d) result.to_mean[i] = skewness / 3 * sds[i];
+    result.skewness = std::fmax(result.skewness, std::abs(skewness));
     const double fall = (2 * fit.height - f[i] - f[pairs + i]) / (reach * reach);
-    worst.skewness = std::fmax(worst.skewness, 6 * std::abs(odd) / (reach * (reach * reach - 1)));
-    worst.tail_error = std::fmax(worst.tail_error, fall > 0 ? std::fmax(fall, 1 / fall) : infinity);
+    result.tail_error =
+        std::fmax(result.tail_error, fall > 0 ? std::fmax(fall, 1 / fall) : infinity);
   }
-  return worst;
+  return result;
 }
 
 }  // namespace hastings::detail

@@ -30,10 +30,6 @@ struct FullDataCheck {
   double skewness = not_a_number;
   /// The factor by which its fall in log density over three sds differs from a Gaussian's.
   double tail_error = not_a_number;
-
-  [[nodiscard]] bool is_plainly_not_gaussian() const {
-    return skewness > max_skewness || tail_error > max_tail_error;
-  }
 };
 
 /// `fit.report<BootstrapReport>()`, for `BootstrapMetropolis` and `LittleBootstraps`.
@@ -107,7 +103,8 @@ inline std::vector<std::string> failures_of(const FullDataCheck& check) {
         " from that of all rows: they may miss the few rows that inform some parameter, as with a "
         "rare predictor or outcome. Use larger subsets, or sample exactly."));
   }
-  if (check.is_plainly_not_gaussian()) {
+  if (check.skewness > FullDataCheck::max_skewness ||
+      check.tail_error > FullDataCheck::max_tail_error) {
     const std::string how = std::isinf(check.skewness) ? "it ends within three sds"
                             : check.skewness > FullDataCheck::max_skewness
                                 ? "it is skewed by " + significant_text(check.skewness, 2)

@@ -62,7 +62,7 @@ struct Units {
 };
 
 inline Units checked_units(Index rows, double block_size) {
-  return {rows, checked_count("block_size", block_size, 1, rows)};
+  return {rows, checked_whole("block_size", block_size, 1, rows)};
 }
 
 inline Index rows_in(std::span<const RowRange> ranges) {

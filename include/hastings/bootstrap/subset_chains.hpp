@@ -135,9 +135,17 @@ class SubsetChains {
   [[nodiscard]] Aim aim(const Subset& subset, const Aim& from) const {
     Model model = model_;
     const auto heights = [&](const Eigen::MatrixXd& x) { return model.heights(x, subset); };
-    const Climb top = climb(heights, from.centre, from.factor, 30);
+    const Climb top = climb(heights, from.centre, from.factor, 60);
     if (!top.has_arrived() || top.fit.width_error() > 3) return {from.centre, from.factor, false};
     return {top.fit.peak(), top.fit.fitted_factor(), true};
+  }
+
+  /// Of the subset's density around its peak.
+  [[nodiscard]] double skewness(const Subset& subset, const Aim& aim) const {
+    Model model = model_;
+    const auto heights = [&](const Eigen::MatrixXd& x) { return model.heights(x, subset); };
+    const Quadratic fit = fit_quadratic(heights, aim.centre, aim.factor);
+    return fit.has_peak() ? departure_from(fit, heights, plan_.seed).skewness : infinity;
   }
 
   /// Moves the chains on from `positions`, by `burn_in` steps and then by `draws` draws.

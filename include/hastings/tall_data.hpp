@@ -1,0 +1,8 @@
+// Sampling and bootstrapping from subsets, where a pass over all rows at each step is too slow.
+#pragma once
+
+#include "hastings/bootstrap/bootstrap_metropolis.hpp"
+#include "hastings/bootstrap/little_bootstraps.hpp"
+#include "hastings/bootstrap/plain_blb.hpp"
+#include "hastings/model/rows.hpp"
+#include "hastings/sample.hpp"
