@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "hastings/kernels/kernel.hpp"
+#include "hastings/math/archive.hpp"
 #include "hastings/proposals/proposal.hpp"
 #include "hastings/proposals/walk_and_jump.hpp"
 
@@ -36,8 +37,12 @@ HASTINGS_INLINE Step<typename S::Real> metropolis_step(const P& proposal, S& sco
 template <class P = WalkAndJump>
 class Metropolis {
   static_assert(
-      detail::Proposes<P, Eigen::VectorXd>,
-      "a proposal needs a const member propose(from, to, stream) that takes any Eigen vector");
+      detail::Proposes<P, Eigen::VectorXd> || detail::Draws<P>,
+      "a proposal needs a const member propose(from, to, stream) that takes any Eigen vector, or "
+      "draw(from, to, stream)");
+  static_assert(!detail::Draws<P> || NaturalProposal<P>,
+                "a proposal that draws needs either a const member log_density(to, from) or "
+                "static constexpr bool symmetric = true, and not both");
   static_assert(!detail::Proposes<P, Eigen::VectorXd> || Proposal<P>,
                 "a proposal must return its Hastings correction, or return nothing and declare "
                 "static constexpr bool symmetric = true");
@@ -59,6 +64,11 @@ class Metropolis {
   HASTINGS_INLINE Step<typename S::Real> step(S& scorer, MetropolisState<typename S::Point>& state,
                                               Stream<typename S::Real>& stream) const {
     return metropolis_step(proposal_, scorer, state, stream);
+  }
+
+  void persist(Archive& archive) {
+    archive.expect("kernel", "Metropolis");
+    if constexpr (Persistent<P>) proposal_.persist(archive);
   }
 
  private:

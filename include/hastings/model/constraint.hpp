@@ -13,11 +13,15 @@ namespace hastings {
 
 /// Where a parameter may lie. Bounds are open, and hold for each element of a vector.
 struct Constraint {
-  enum class Kind { bounds, ordered, simplex };
+  enum class Kind { bounds, ordered, simplex, integer, categorical };
 
   Kind kind = Kind::bounds;
   double lower = -infinity;
   double upper = infinity;
+
+  [[nodiscard]] constexpr bool is_discrete() const {
+    return kind == Kind::integer || kind == Kind::categorical;
+  }
 };
 
 constexpr Constraint between(double lower, double upper) {
@@ -32,6 +36,19 @@ inline constexpr Constraint positive = above(0);
 inline constexpr Constraint ordered{Constraint::Kind::ordered};
 /// Positive elements that sum to one.
 inline constexpr Constraint simplex{Constraint::Kind::simplex, 0, 1};
+
+/// The whole numbers from `least` to `most`, both included, where neighbours are alike.
+constexpr Constraint integer(detail::Arithmetic auto least, detail::Arithmetic auto most) {
+  return {Constraint::Kind::integer, static_cast<double>(least) - 0.5,
+          static_cast<double>(most) + 0.5};
+}
+constexpr Constraint integer(detail::Arithmetic auto least) { return integer(least, infinity); }
+constexpr Constraint integer() { return {Constraint::Kind::integer}; }
+
+/// The labels 0 to `count - 1`, whose order means nothing.
+constexpr Constraint categorical(detail::Arithmetic auto count) {
+  return {Constraint::Kind::categorical, -0.5, static_cast<double>(count) - 0.5};
+}
 
 namespace detail {
 
@@ -55,6 +72,14 @@ Real constrain_to_bounds(double lower, double upper, const Real& free, Real& nat
     natural = lower > -infinity ? lower + gap : upper - gap;
   }
   return select(natural > lower && natural < upper, log_jacobian, -infinity);
+}
+
+/// A whole number owns the cell of width 1 around it. So the free density integrates to the sum of
+/// the masses, and every kernel for continuous targets is right for discrete ones too.
+template <RealType Real>
+Real constrain_to_cell(double lower, double upper, const Real& free, Real& natural) {
+  natural = hastings::floor(free + 0.5);
+  return select(natural > lower && natural < upper, 0.0, -infinity);
 }
 
 template <RealType Real>
@@ -95,7 +120,9 @@ Real constrain(const Constraint& constraint, Index size, const Real* free, Real*
   Real log_jacobian = 0.0;
   const bool is_free = constraint.lower == -infinity && constraint.upper == infinity;
   for (Index i = 0; i < size; ++i) {
-    if (is_free) {
+    if (constraint.is_discrete()) {
+      log_jacobian += constrain_to_cell(constraint.lower, constraint.upper, free[i], natural[i]);
+    } else if (is_free) {
       natural[i] = free[i];
     } else {
       log_jacobian += constrain_to_bounds(constraint.lower, constraint.upper, free[i], natural[i]);
@@ -104,25 +131,26 @@ Real constrain(const Constraint& constraint, Index size, const Real* free, Real*
   return log_jacobian;
 }
 
-/// The inverse of `constrain`.
-inline void unconstrain(const Constraint& constraint, Index size, const double* natural,
-                        double* free) {
+/// The inverse of `constrain`. A whole number goes to the centre of its cell.
+template <RealType Real>
+void unconstrain(const Constraint& constraint, Index size, const Real* natural, Real* free) {
   if (constraint.kind == Constraint::Kind::simplex) {
-    double rest = natural[size - 1];
+    Real rest = natural[size - 1];
     for (Index i = size - 2; i >= 0; rest += natural[i--]) {
-      free[i] = std::log(natural[i]) - std::log(rest);
+      free[i] = hastings::log(natural[i]) - hastings::log(rest);
     }
     return;
   }
+  const bool has_lower = !constraint.is_discrete() && constraint.lower > -infinity;
+  const bool has_upper = !constraint.is_discrete() && constraint.upper < infinity;
   for (Index i = 0; i < size; ++i) {
-    const bool follows = constraint.kind == Constraint::Kind::ordered && i > 0;
-    const double lower = follows ? natural[i - 1] : constraint.lower;
-    const double upper = constraint.upper;
-    if (lower > -infinity) {
-      free[i] =
-          std::log(natural[i] - lower) - (upper < infinity ? std::log(upper - natural[i]) : 0);
+    if (constraint.kind == Constraint::Kind::ordered && i > 0) {
+      free[i] = hastings::log(natural[i] - natural[i - 1]);
+    } else if (has_lower) {
+      free[i] = hastings::log(natural[i] - constraint.lower);
+      if (has_upper) free[i] -= hastings::log(constraint.upper - natural[i]);
     } else {
-      free[i] = upper < infinity ? std::log(upper - natural[i]) : natural[i];
+      free[i] = has_upper ? hastings::log(constraint.upper - natural[i]) : natural[i];
     }
   }
 }

@@ -61,6 +61,11 @@ class Parameter {
 
   void check_constraint() const {
     const auto& [kind, lower, upper] = constraint_;
+    if (constraint_.is_discrete() &&
+        !(lower < upper && lower + 0.5 == std::ceil(lower) && upper - 0.5 == std::floor(upper))) {
+      detail::fail("the values of ", name_, " run from ", lower + 0.5, " to ", upper - 0.5,
+                   ", but these must be whole numbers in order");
+    }
     if (!(lower < upper)) {
       detail::fail("the bounds of ", name_, " are ", lower, " and ", upper,
                    ", but the first must be below the second");
@@ -80,6 +85,11 @@ class Parameter {
       detail::fail(name_of(i), " starts at ", start_[i], ", but must be ", cause...);
     };
     if (!std::isfinite(start_[i])) refuse("finite, not NaN or infinite");
+    if (constraint_.is_discrete() &&
+        !(start_[i] == std::floor(start_[i]) && start_[i] > constraint_.lower &&
+          start_[i] < constraint_.upper)) {
+      refuse("a whole number from ", constraint_.lower + 0.5, " to ", constraint_.upper - 0.5);
+    }
     if (start_[i] <= constraint_.lower) {
       refuse(constraint_.lower == 0 ? "positive, " : "", "strictly above ", constraint_.lower);
     }
@@ -120,6 +130,12 @@ class Parameters {
   /// The length of the flat vector, and the number of free coordinates.
   [[nodiscard]] Index size() const { return size_; }
   [[nodiscard]] Index free_size() const { return free_size_; }
+
+  /// Whether any parameter is an integer or categorical.
+  [[nodiscard]] bool has_discrete() const {
+    return std::any_of(begin(), end(),
+                       [](const Parameter& p) { return p.constraint().is_discrete(); });
+  }
 
   /// Where a parameter begins in the flat vector.
   [[nodiscard]] Index index(std::string_view name) const {

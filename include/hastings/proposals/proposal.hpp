@@ -19,6 +19,23 @@ concept Proposes = requires {
   typename ProposeResult<P, Position>;
 };
 
+template <class P>
+concept Draws = requires(const P& proposal, const Eigen::VectorXd& from, Eigen::VectorXd& to,
+                         Stream<double>& stream) {
+  proposal.draw(from, to, stream);
+};
+
+template <class P>
+concept HasLogDensity = requires(const P& proposal, const Eigen::VectorXd& x) {
+  { proposal.log_density(x, x) } -> std::convertible_to<double>;
+};
+
+template <class P>
+concept DeclaredSymmetric = P::symmetric;
+
+/// Marks the library's own symmetric steps, which may go anywhere in the free coordinates.
+struct FreeStep {};
+
 }  // namespace detail
 
 /// Whether a proposal, or a kernel, has declared `static constexpr bool vectorised = true`.
@@ -37,5 +54,12 @@ template <class P, class Position = Eigen::VectorXd>
 concept Proposal =
     SymmetricProposal<P, Position> || std::same_as < detail::ProposeResult<P, Position>,
 typename Position::Scalar > ;
+
+/// A proposal on the natural scale, to which the library adds any Jacobian. `draw(from, to,
+/// stream)` changes `to`, which begins equal to `from`. Either `log_density(to, from)` gives log
+/// q(to | from), or the proposal declares itself symmetric.
+template <class P>
+concept NaturalProposal = detail::Draws<P> &&
+    (detail::HasLogDensity<P> != detail::DeclaredSymmetric<P>);
 
 }  // namespace hastings

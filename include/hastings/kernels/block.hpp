@@ -1,0 +1,133 @@
+// Updates some parameters and holds the rest. The kernel inside sees a smaller target.
+#pragma once
+
+#include <tuple>
+#include <utility>
+
+#include "hastings/kernels/composite.hpp"
+#include "hastings/kernels/metropolis.hpp"
+#include "hastings/model/selection.hpp"
+
+namespace hastings {
+
+/// Runs a kernel on the named parameters alone: `Block{"mu"}`, `Block{{"a", "z[2]"}, kernel}`.
+template <class K = Metropolis<>>
+struct Block {
+  explicit Block(Names block_names, K block_kernel = K())
+      : names(std::move(block_names)), kernel(std::move(block_kernel)) {}
+
+  Names names;
+  K kernel;
+};
+
+namespace detail {
+
+/// A block's coordinates, and the whole point that they were scored in.
+template <class Whole, RealType Real>
+struct BlockPoint {
+  Vector<Real> position;
+  Whole whole;
+  Real log_density;
+
+  /// All parameters, and not only the block's.
+  [[nodiscard]] const auto& natural() const { return whole.natural(); }
+
+  template <class Visit>
+  HASTINGS_INLINE void pair_with(BlockPoint& other, const Visit& visit) {
+    visit(position, other.position);
+    whole.pair_with(other.whole, visit);
+    visit(log_density, other.log_density);
+  }
+
+  void persist(Archive& archive) {
+    archive.sized(position);
+    archive(whole, log_density);
+  }
+};
+
+template <class Whole, RealType Real = decltype(Whole::log_density)>
+BlockPoint<Whole, Real> block_point(const Whole& whole, const Columns& columns) {
+  BlockPoint<Whole, Real> point{Vector<Real>(std::ssize(columns)), whole, whole.log_density};
+  gather(whole.position, columns, point.position);
+  return point;
+}
+
+/// The point outside every block.
+template <class Point>
+const auto& whole_of(const Point& point) {
+  if constexpr (requires { point.whole; }) {
+    return whole_of(point.whole);
+  } else {
+    return point;
+  }
+}
+
+template <class Outer>
+struct BlockScorer {
+  using Real = typename Outer::Real;
+  using Point = BlockPoint<typename Outer::Point, Real>;
+
+  Outer& outer;
+  const Columns& columns;
+  /// Where the other coordinates are held.
+  const typename Outer::Point& rest;
+
+  [[nodiscard]] double beta() const { return outer.beta(); }
+
+  HASTINGS_INLINE void score(Point& point) {
+    point.whole.position = rest.position;
+    scatter(point.position, columns, point.whole.position);
+    outer.score(point.whole);
+    point.log_density = point.whole.log_density;
+  }
+};
+
+/// A block whose names have been looked up.
+template <class K>
+class OnColumns : public Composite {
+ public:
+  static constexpr bool vectorised = WorksOnLanes<K>;
+
+  OnColumns(Columns columns, K kernel) : parts(std::move(kernel)), columns_(std::move(columns)) {}
+
+  std::tuple<K> parts;
+
+  [[nodiscard]] const Columns& columns() const { return columns_; }
+
+  template <class S>
+  using State = LendingState<typename S::Point, StateOf<K, BlockScorer<S>>>;
+
+  template <PointScorer S>
+  State<S> init(S& scorer, const typename S::Point& start) const {
+    BlockScorer<S> inner{scorer, columns_, start};
+    const auto point = block_point(start, columns_);
+    return {start, decltype(State<S>::parts)(std::get<0>(parts).init(inner, point))};
+  }
+
+  template <PointScorer S>
+  HASTINGS_INLINE Step<typename S::Real> step(S& scorer, State<S>& state,
+                                              Stream<typename S::Real>& stream) const {
+    auto& point = std::get<0>(state.parts).current;
+    point.whole = state.current;
+    point.log_density = state.current.log_density;
+    gather(state.current.position, columns_, point.position);
+    BlockScorer<S> inner{scorer, columns_, state.current};
+    const auto result = std::get<0>(parts).step(inner, std::get<0>(state.parts), stream);
+    hand_over(point.whole, state.current);
+    // A discrete parameter may have moved within its cell, which needs no score.
+    scatter(point.position, columns_, state.current.position);
+    return result;
+  }
+
+  void persist(Archive& archive) {
+    archive.expect("kernel", "Block");
+    archive.expect("block of parameters", columns_);
+    persist_parts(archive, parts);
+  }
+
+ private:
+  Columns columns_;
+};
+
+}  // namespace detail
+}  // namespace hastings

@@ -1,0 +1,220 @@
+// Moves that are made on the natural scale: users' proposals, and their exact Gibbs draws.
+#pragma once
+
+#include <stdexcept>
+#include <utility>
+
+#include "hastings/kernels/block.hpp"
+#include "hastings/proposals/custom.hpp"
+
+namespace hastings {
+
+/// Draws the named parameters exactly from their posterior given all the others. `draw(x, stream)`
+/// gets the whole flat vector and returns a number or a vector; `draw(x, to, stream)` fills `to`.
+/// All of these are on the natural scale.
+template <class DrawValues>
+struct Gibbs {
+  Gibbs(Names block_names, DrawValues draw_values)
+      : names(std::move(block_names)), draw(std::move(draw_values)) {}
+
+  Names names;
+  DrawValues draw;
+};
+
+namespace detail {
+
+/// Carries a move from free coordinates to the natural scale and back.
+template <RealType Real>
+class NaturalMove {
+ public:
+  explicit NaturalMove(const Parameters& parameters)
+      : from(parameters.size()),
+        to(parameters.size()),
+        free_(parameters.free_size()),
+        rounded_(parameters.size()) {}
+
+  Vector<Real> from;
+  Vector<Real> to;
+
+  /// Sets `from` and `to`, and returns the log Jacobian.
+  template <class Position>
+  Real begin(const Parameters& parameters, const Position& position) {
+    free_ = position;
+    const Real log_jacobian = parameters.constrain(free_, from);
+    to = from;
+    return log_jacobian;
+  }
+
+  /// Writes the free coordinates of `to`, and returns the log Jacobian: -inf outside the
+  /// constraints.
+  template <class Position>
+  Real end(const Parameters& parameters, Position& position, Stream<Real>& stream) {
+    Index column = 0;
+    Index row = 0;
+    for (const Parameter& parameter : parameters) {
+      const Constraint& constraint = parameter.constraint();
+      check_form(parameter, to.data() + row);
+      unconstrain(constraint, parameter.size(), to.data() + row, free_.data() + column);
+      for (Index i = 0; constraint.is_discrete() && i < parameter.size(); ++i) {
+        free_[column + i] += stream.uniform() - 0.5;
+      }
+      column += free_size(constraint, parameter.size());
+      row += parameter.size();
+    }
+    position = free_;
+    return parameters.constrain(free_, rounded_);
+  }
+
+ private:
+  /// Rounding or rescaling these would hide a mistake, and change the proposal's density.
+  static void check_form(const Parameter& parameter, const Real* values) {
+    const auto all_values = Vector<Real>::Map(values, parameter.size());
+    if (parameter.constraint().kind == Constraint::Kind::simplex &&
+        any(hastings::abs(all_values.sum() - 1) > 1e-8)) {
+      fail<std::domain_error>("a draw of the simplex ", parameter.name(), " doesn't sum to 1");
+    }
+    for (Index i = 0; parameter.constraint().is_discrete() && i < parameter.size(); ++i) {
+      if (any(values[i] != hastings::floor(values[i]))) {
+        fail<std::domain_error>("a draw of ", parameter.name_of(i), " is not a whole number");
+      }
+    }
+  }
+
+  Vector<Real> free_;
+  Vector<Real> rounded_;
+};
+
+template <class S>
+struct NaturalState : MetropolisState<typename S::Point> {
+  NaturalMove<typename S::Real> move;
+};
+
+/// Metropolis-Hastings for a proposal on the natural scale. In free coordinates its density gains
+/// the Jacobian, which so becomes part of the Hastings correction and is never tempered.
+template <NaturalProposal P>
+struct NaturalMetropolis {
+  static constexpr bool vectorised = WorksOnLanes<P>;
+
+  P proposal;
+  Parameters parameters;
+
+  template <PointScorer S>
+  NaturalState<S> init(S& /*scorer*/, const typename S::Point& start) const {
+    return {{start, start}, NaturalMove<typename S::Real>(parameters)};
+  }
+
+  template <PointScorer S>
+  Step<typename S::Real> step(S& scorer, NaturalState<S>& state,
+                              Stream<typename S::Real>& stream) const {
+    return metropolis_step(InFreeCoordinates<typename S::Real>{*this, state.move}, scorer, state,
+                           stream);
+  }
+
+  void persist(Archive& archive) {
+    archive.expect("kernel", "Metropolis");
+    persist_if_able(archive, proposal);
+  }
+
+  template <RealType Real>
+  struct InFreeCoordinates {
+    const NaturalMetropolis& kernel;
+    NaturalMove<Real>& move;
+
+    template <class Position>
+    Real propose(const Position& from, Position& to, Stream<Real>& stream) const {
+      Real correction = move.begin(kernel.parameters, from);
+      kernel.proposal.draw(std::as_const(move.from), move.to, stream);
+      const Real log_jacobian = move.end(kernel.parameters, to, stream);
+      const MaskOf<Real> inside = log_jacobian > -infinity;
+      if constexpr (HasLogDensity<P>) {
+        if (any(inside)) {
+          correction += kernel.proposal.log_density(move.from, move.to) -
+                        kernel.proposal.log_density(move.to, move.from);
+        }
+      }
+      return select(inside, correction - log_jacobian, -infinity);
+    }
+  };
+};
+
+/// The step of `Gibbs`, within its block. The new point is scored, for the kernel that comes next.
+template <class DrawValues>
+struct ExactDraw {
+  static constexpr bool vectorised = is_vectorised<DrawValues>;
+
+  DrawValues draw;
+  Parameters parameters;
+
+  template <PointScorer S>
+  NaturalState<S> init(S& /*scorer*/, const typename S::Point& start) const {
+    return {{start, start}, NaturalMove<typename S::Real>(parameters)};
+  }
+
+  template <PointScorer S>
+  Step<typename S::Real> step(S& scorer, NaturalState<S>& state,
+                              Stream<typename S::Real>& stream) const {
+    fill(state.current.natural(), state, stream);
+    const auto log_jacobian = state.move.end(parameters, state.candidate.position, stream);
+    scorer.score(state.candidate);
+    const auto possible = state.candidate.log_density > -infinity;
+    if (!all(possible)) [[unlikely]] {
+      refuse_unless_on_bound(state.move.to, !possible, !(log_jacobian > -infinity));
+    }
+    move_if<typename S::Real>(possible, state.current, state.candidate);
+    return {possible};
+  }
+
+  static void persist(Archive& archive) { archive.expect("kernel", "Gibbs"); }
+
+  template <class Values, class State, RealType Real>
+  void fill(const Values& x, State& state, Stream<Real>& stream) const {
+    Vector<Real>& to = state.move.to;
+    Index size = 1;
+    if constexpr (!Takes<DrawValues, const Values&, Stream<Real>&>) {
+      static_assert(Takes<DrawValues, const Values&, Vector<Real>&, Stream<Real>&>,
+                    "a Gibbs draw takes (const auto& x, auto& stream) and returns the new values, "
+                    "or takes (const auto& x, auto& to, auto& stream) and fills `to`");
+      state.move.begin(parameters, state.current.position);
+      unwrapped(draw)(x, to, stream);
+      size = to.size();
+    } else if constexpr (Number<decltype(unwrapped(draw)(x, stream))>) {
+      to[0] = Real(unwrapped(draw)(x, stream));
+    } else {
+      to = unwrapped(draw)(x, stream);
+      size = to.size();
+    }
+    if (size != parameters.size()) {
+      fail("the Gibbs draw of ", parameters.begin()->name(), " gives ", size,
+           " values, but its block has ", parameters.size());
+    }
+  }
+
+  /// A draw can round onto an open bound, as a gamma variate of small shape does, and is then
+  /// rejected. Any other impossible draw is a mistake.
+  template <RealType Real>
+  [[gnu::noinline, gnu::cold]] void refuse_unless_on_bound(const Vector<Real>& drawn,
+                                                           const MaskOf<Real>& impossible,
+                                                           const MaskOf<Real>& outside) const {
+    for (int i = 0; i < width_of<Real>; ++i) {
+      bool is_excused = ((bits(outside) >> i) & 1U) != 0;
+      Index j = 0;
+      for (const Parameter& parameter : parameters) {
+        const auto& [kind, lower, upper] = parameter.constraint();
+        for (Index k = 0; k < parameter.size(); ++k) {
+          const double x = lane(drawn[j++], i);
+          const bool is_in_order =
+              kind != Constraint::Kind::ordered || k == 0 || x >= lane(drawn[j - 2], i);
+          is_excused = is_excused && std::isfinite(x) && x >= lower && x <= upper && is_in_order;
+        }
+      }
+      if (is_excused || ((bits(impossible) >> i) & 1U) == 0) continue;
+      fail<std::domain_error>(
+          "a Gibbs draw gave ",
+          parameters.describe(drawn.unaryExpr([i](const Real& x) { return lane(x, i); })),
+          ", where the target has no density. So it is not from the conditional posterior");
+    }
+  }
+};
+
+}  // namespace detail
+}  // namespace hastings
