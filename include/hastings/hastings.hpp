@@ -1,7 +1,8 @@
-// Everything: sampling, the maths for targets, and diagnostics.
+// Everything but MPI.
 #pragma once
 
 #include "hastings/diagnostics/convergence.hpp"
+#include "hastings/evidence/evidence.hpp"
 #include "hastings/math/densities.hpp"
 #include "hastings/math/elementary.hpp"
 #include "hastings/math/glm.hpp"

@@ -114,7 +114,8 @@ class Archive {
     return static_cast<std::size_t>(value);
   }
 
-  [[gnu::cold, gnu::noinline]] void expect_bytes(std::string_view name, std::string_view now, std::string_view shown) {
+  [[gnu::cold, gnu::noinline]] void expect_bytes(std::string_view name, std::string_view now,
+                                                 std::string_view shown) {
     std::string saved(now);
     one(saved);
     if (saved == now) return;
@@ -175,7 +176,8 @@ class Archive {
       // Items may be far larger than their bytes, so room is made only as they come.
       const std::size_t size = count(items.size(), 1);
       if (size < items.size()) items.resize(size);
-      for (std::size_t i = 0; i < size; ++i) one(i < items.size() ? items[i] : items.emplace_back());
+      for (std::size_t i = 0; i < size; ++i)
+        one(i < items.size() ? items[i] : items.emplace_back());
     }
   }
 

@@ -164,7 +164,8 @@ HASTINGS_INLINE auto taped(const Points& points, const Compute& compute) {
 template <class Points, class Compute>
 void taped(const Points& points, std::span<double> values, const Compute& compute) {
   Track* const track = take_track();
-  if (const char* recorded = track ? track->look_up(key_of(points), values.size_bytes()) : nullptr) {
+  if (const char* recorded =
+          track ? track->look_up(key_of(points), values.size_bytes()) : nullptr) {
     std::memcpy(values.data(), recorded, values.size_bytes());
   } else {
     compute();

@@ -3,7 +3,6 @@
 
 #include <type_traits>
 
-#include "hastings/math/archive.hpp"
 #include "hastings/math/vector.hpp"
 
 namespace hastings {
@@ -33,10 +32,6 @@ struct Point {
     visit(position, other.position);
     if constexpr (IsConstrained) visit(constrained, other.constrained);
     visit(log_density, other.log_density);
-  }
-
-  void persist(Archive& archive) {
-    pair_with(*this, [&](auto& part, auto& /*same*/) { archive.sized(part); });
   }
 };
 

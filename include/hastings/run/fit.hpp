@@ -30,6 +30,7 @@ struct RunRecord {
   std::int64_t transitions = 0;
   std::int64_t accepted = 0;
   NanTally nans = {};
+  bool was_stopped = false;
 };
 
 }  // namespace detail
@@ -81,6 +82,9 @@ class Fit {
   /// Sentences on why the fit has not converged, and on NaNs that the target gave.
   [[nodiscard]] std::vector<std::string> warnings() const {
     std::vector<std::string> sentences = complaints();
+    if (was_stopped() && draw_count() > 0) {
+      sentences.emplace_back("The run was stopped early, and holds the draws so far.");
+    }
     if (nan_count() > 0) {
       sentences.push_back(detail::message("The log density was NaN at ", nan_count(), " of ",
                                           record_.transitions, " proposed points, first at ",
@@ -118,12 +122,19 @@ class Fit {
   }
   [[nodiscard]] std::int64_t nan_count() const { return record_.nans.count; }
 
+  /// Whether `stop` or `max_seconds` ended the run.
+  [[nodiscard]] bool was_stopped() const { return record_.was_stopped; }
+
+  template <std::derived_from<Report> R>
+  [[nodiscard]] bool has_report() const {
+    return dynamic_cast<const R*>(shared_->quantities.report()) != nullptr;
+  }
+
   /// What the kernel reports of its tuning and its run. It is an error if that is not an `R`.
   template <std::derived_from<Report> R>
   [[nodiscard]] R report() const {
-    const auto* found = dynamic_cast<const R*>(shared_->quantities.report());
-    if (found == nullptr) detail::fail<std::logic_error>("this fit's kernel makes no such report");
-    return *found;
+    if (!has_report<R>()) detail::fail<std::logic_error>("this fit's kernel makes no such report");
+    return dynamic_cast<const R&>(*shared_->quantities.report());
   }
 
   /// Whether the kernel only approximates the posterior, however long it runs.
@@ -157,12 +168,15 @@ class Fit {
 
   [[nodiscard]] detail::Quantities& quantities() const {
     if (draw_count() == 0) {
-      detail::fail<std::logic_error>("this fit holds no draws, because keep_draws was false");
+      detail::fail<std::logic_error>(
+          "this fit holds no draws, because ",
+          was_stopped() ? "its run was stopped before it kept any" : "keep_draws was false");
     }
     return shared_->quantities;
   }
 
   [[nodiscard]] std::vector<std::string> complaints() const {
+    if (draw_count() == 0 && was_stopped()) return {"The run was stopped before it kept a draw."};
     if (draw_count() == 0) return {"No draws were kept, so convergence is unchecked."};
     const std::lock_guard lock(shared_->mutex);
     return quantities().complaints(record_.min_ess);

@@ -19,13 +19,18 @@ struct Defaults {
 /// Seeds and starts the chains, warms them up, and samples with the frozen kernel.
 template <class PointShape, class T, class K>
 Fit run_chains(T& target, const Parameters& parameters, const K& kernel, const Options& options) {
-  const Plan plan(options, parameters.size(), Defaults<std::remove_const_t<T>>::chains);
-  check_derived(parameters, options.derived);
-  Chains<T, PointShape, runs_on_lanes<std::remove_const_t<T>> && WorksOnLanes<K>> chains(
-      target, parameters, plan);
-  WarmupBudget budget(plan.warmup, warmup_cap(chains.dimension(), chains.size()));
-  KernelSampler sampler(Warmup<K>::run(kernel, chains, budget), chains);
-  return Runner(sampler, parameters, options, plan, budget).run();
+  Plan plan(options, parameters.size(), Defaults<std::remove_const_t<T>>::chains);
+  const RunSetup setup{options, plan, parameters, kernel_bytes(kernel), shards_of(target)};
+  return supervise(setup, [&](Supervisor& supervisor) {
+    check_derived(parameters, options.derived);
+    Chains<T, PointShape, runs_on_lanes<std::remove_const_t<T>> && WorksOnLanes<K>> chains(
+        target, parameters, plan);
+    // A run that was saved after its warm-up loads the frozen kernel over an untuned one.
+    WarmupBudget budget(supervisor.saved_state().empty() ? plan.warmup : 0,
+                        warmup_cap(chains.dimension(), chains.size()));
+    KernelSampler sampler(Warmup<K>::run(kernel, chains, budget), chains);
+    return Runner(sampler, supervisor, budget).run();
+  });
 }
 
 /// How `sample` uses a kernel. One that does more than run chains on the target specialises this.

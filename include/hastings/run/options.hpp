@@ -2,12 +2,17 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <optional>
+#include <stop_token>
 #include <vector>
 
 #include "hastings/math/lanes.hpp"
+#include "hastings/model/ranks.hpp"
+#include "hastings/run/checkpoint.hpp"
 #include "hastings/run/derived.hpp"
+#include "hastings/run/progress.hpp"
 #include "hastings/run/sink.hpp"
 
 namespace hastings {
@@ -40,6 +45,8 @@ struct Options {
   std::optional<std::uint64_t> seed = {};
   /// With more than one, the target is called from several threads at once.
   Amount threads = 1;
+  /// A file to save the run to every few seconds. If it exists, the run carries on from there.
+  Checkpoint checkpoint = {};
 
   /// Quantities that are summarised, and have to converge, like the parameters.
   std::vector<Derived> derived = {};
@@ -52,6 +59,15 @@ struct Options {
   std::optional<Amount> max_draws = {};
   /// A run that could need more bytes than this is refused before it starts.
   Amount max_bytes = 16e9;
+
+  /// Either of these ends the run early, with the draws so far.
+  std::stop_token stop = {};
+  Amount max_seconds = infinity;
+  /// Called a few times a second on the caller's thread, and once at the end. Unset: a line on
+  /// stderr, if that is a terminal.
+  std::function<void(const Progress&)> progress = {};
+  /// The processes to spread chains and bags over: see mpi.hpp.
+  Ranks* ranks = nullptr;
 };
 
 }  // namespace hastings

@@ -20,9 +20,11 @@ struct Plan {
         threads(whole("threads", options.threads, 1)),
         min_ess(options.min_ess),
         max_bytes(options.max_bytes),
+        max_seconds(options.max_seconds),
         seed(options.seed ? *options.seed : fresh_seed()) {
     if (!(min_ess >= 0 && min_ess <= 1e12))
       fail("min_ess is ", min_ess, ", but must be from 0 to 1e12");
+    if (!(max_seconds >= 0)) fail("max_seconds is ", max_seconds, ", but must not be negative");
     if (options.warmup) warmup = whole("warmup", *options.warmup, 0);
     if (options.draws) draws = whole("draws", *options.draws, 1);
     max_draws =
@@ -54,6 +56,7 @@ struct Plan {
   Index threads;
   double min_ess;
   double max_bytes;
+  double max_seconds;
   std::uint64_t seed;
   Index max_draws = 0;
   /// Where `draws` is unset, the draws per chain at which the fit drops every other one. It is

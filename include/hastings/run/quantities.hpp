@@ -108,7 +108,8 @@ class Quantities {
       const auto at_limit = [&](double x) { return is_at_limit(x, known.constraint); };
       known.is_at_limit = draws.unaryExpr(at_limit).count() > draws.size() / 1000;
     }
-    known.row = SummaryRow{scratch.workspace(scratch.chains), known.name, known.derived != nullptr};
+    const bool may_be_constant = known.derived != nullptr || known.constraint.is_discrete();
+    known.row = SummaryRow{scratch.workspace(scratch.chains), known.name, may_be_constant};
     if (report_) report_->adjust(*known.row, scratch.chains, thin_);
     return *known.row;
   }

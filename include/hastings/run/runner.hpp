@@ -1,9 +1,9 @@
-// Runs warmed-up chains: thinning, sinks, the store, and when to stop.
+// Runs warmed-up chains: thinning, sinks, the store, saves, and when to stop.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <cstdio>
 #include <memory>
 #include <string>
 #include <utility>
@@ -11,147 +11,272 @@
 
 #include "hastings/adaptation/budget.hpp"
 #include "hastings/run/fit.hpp"
-#include "hastings/run/plan.hpp"
+#include "hastings/run/pace.hpp"
 #include "hastings/run/sampler.hpp"
+#include "hastings/run/supervisor.hpp"
 
 namespace hastings::detail {
 
+/// A resumed run starts from its first draw too, and takes those that were saved from the file. So
+/// the store and the sinks get what an unbroken run gives them.
 class Runner {
  public:
-  Runner(Sampler& sampler, const Parameters& parameters, const Options& options, const Plan& plan,
-         const WarmupBudget& warmup)
+  Runner(Sampler& sampler, Supervisor& supervisor, const WarmupBudget& warmup)
       : sampler_(sampler),
-        options_(options),
-        plan_(plan),
-        record_{parameters, plan.seed, plan.min_ess, warmup.used()},
-        store_(std::make_shared<DrawStore>(plan.chains, parameters.size())),
-        block_(sampler.empty_block()),
+        supervisor_(supervisor),
+        options_(supervisor.options()),
+        plan_(supervisor.plan()),
+        record_{supervisor.parameters(), plan_.seed, plan_.min_ess, warmup.used()},
+        store_(std::make_shared<DrawStore>(plan_.chains, record_.parameters.size())),
+        blocks_{sampler.empty_block(), sampler.empty_block()},
         autocorrelation_time_(warmup.autocorrelation_time()) {}
 
   Fit run() {
+    supervisor_.begin_sampling();
+    if (!supervisor_.saved_state().empty()) resume();
+    pace_.note_ess(static_cast<double>(plan_.chains) / draws_per_ess(), 1);
+    for (const AnySink& sink : supervisor_.sinks()) {
+      sink.begin(
+          {record_.parameters, plan_.chains, record_.warmup, plan_.draws, plan_.thin, plan_.seed});
+    }
     if (!plan_.draws) return run_until_converged();
+    schedule_ = {};
     advance_to(*plan_.draws);
     return finish(quantities());
   }
 
  private:
+  /// Where the stopping rule looks next.
+  struct Schedule {
+    double min_ess = not_a_number;
+    double goal = 0;
+    Index first_to_check = 0;
+  };
+
+  [[nodiscard]] double draws_per_ess() const {
+    const double draws = autocorrelation_time_ / static_cast<double>(plan_.thin);
+    return draws < 1 ? 1 : draws;
+  }
+
   Fit run_until_converged() {
+    if (schedule_.min_ess != plan_.min_ess || schedule_.goal < 1) {
+      // R-hat falls below its limit once each chain has some 150 effective draws.
+      const double ess_per_chain =
+          std::fmax(150, 1.5 * plan_.min_ess / static_cast<double>(plan_.chains));
+      schedule_ = {plan_.min_ess, ess_per_chain * std::fmax(1, draws_per_ess())};
+    }
     Quantities::Scratch scratch;
-    // R-hat falls below its limit once each chain has some 150 effective draws.
-    const double ess_per_chain =
-        std::fmax(150, 1.5 * plan_.min_ess / static_cast<double>(plan_.chains));
-    double wanted =
-        ess_per_chain * std::fmax(1, autocorrelation_time_ / static_cast<double>(plan_.thin));
     for (;;) {
-      advance_to(static_cast<Index>(std::fmin(wanted, static_cast<double>(plan_.max_draws))));
+      advance_to(static_cast<Index>(std::fmin(schedule_.goal, double(plan_.max_draws))));
       Quantities now = quantities();
-      const double growth = growth_needed(now, scratch);
-      if (growth == 1) return finish(std::move(now));
+      if (record_.was_stopped) return finish(std::move(now));
+      const Schedule next = next_check(now, scratch);
+      if (next.goal == 0) return finish(std::move(now));
       if (made_ >= plan_.max_draws) return give_up(finish(std::move(now)));
-      wanted = std::ceil(static_cast<double>(made_) * growth);
+      schedule_ = next;
     }
   }
 
-  /// How many times longer the run should be: 1 if it has converged. Diagnostics cost more than
-  /// cheap transitions do, so this looks no further than the first quantity that fails.
-  double growth_needed(Quantities& now, Quantities::Scratch& scratch) {
-    if (!now.kernel_complaints().empty()) return now.report()->growth_needed(made_ * plan_.thin);
+  /// Its goal is 0 if the run has converged. Diagnostics cost more than cheap transitions do, so
+  /// this looks no further than the first quantity that fails.
+  Schedule next_check(Quantities& now, Quantities::Scratch& scratch) const {
+    const auto longer = [&](double growth, Index first_to_check) {
+      return Schedule{plan_.min_ess, std::ceil(static_cast<double>(made_) * growth),
+                      first_to_check};
+    };
+    if (!now.kernel_complaints().empty()) {
+      return longer(now.report()->growth_needed(made_ * plan_.thin), schedule_.first_to_check);
+    }
     for (Index i = 0; i < now.size(); ++i) {
-      const Index j = (last_to_fail_ + i) % now.size();
+      const Index j = (schedule_.first_to_check % now.size() + i) % now.size();
       if (now.has_converged(j, plan_.min_ess, scratch)) continue;
-      last_to_fail_ = j;
       const SummaryRow& row = now.row(j, scratch);
       const double for_rhat = (row.rhat - 1) / (rhat_limit - 1);
       const double for_ess = plan_.min_ess / std::fmin(row.ess_bulk, defined_tail_ess(row));
       const double needed = std::fmax(for_rhat, for_ess);
-      return needed >= 1 ? std::clamp(1.3 * needed, 1.5, 4.0) : 4.0;
+      return longer(needed >= 1 ? std::clamp(1.3 * needed, 1.5, 4.0) : 4.0, j);
     }
-    return 1;
+    // A run that asks for less than its checkpoint holds gets it all.
+    return {plan_.min_ess, made_ < (std::min)(saved_, plan_.max_draws) ? double(saved_) : 0};
   }
 
-  /// Makes draws until each chain has had `total`.
+  /// Makes draws until each chain has had `total`, or the run is asked to stop.
   void advance_to(Index total) {
+    const bool is_paced = supervisor_.is_watched() || !options_.sinks.empty();
     while (made_ < total) {
       if (!plan_.draws && store_->draws() == plan_.max_stored) {
         store_->drop_every_other_draw();
         stride_ *= 2;
       }
-      Index stored = (total - made_ + stride_ - 1) / stride_;
+      Index draws = total - made_;
+      if (made_ < saved_) {
+        draws = (std::min)(draws, saved_ - made_);
+      } else if (is_paced) {
+        draws = supervisor_.agree_on_stretch((std::min)(draws, pace_.stretch()));
+        record_.was_stopped = draws == 0;
+        if (record_.was_stopped) return;
+      }
+      Index stored = (draws + stride_ - 1) / stride_;
       if (!plan_.draws) stored = (std::min)(stored, plan_.max_stored - store_->draws());
-      if (options_.sinks.empty() && options_.keep_draws) {
-        fill(record_.parameters.size(), stored, stride_);
-        store_->append(std::exchange(block_, block_.empty_like()));
+
+      const Index first = made_;
+      const double began = supervisor_.seconds();
+      if (options_.sinks.empty() && options_.keep_draws && !supervisor_.has_checkpoint()) {
+        fill(blocks_[0], record_.parameters.size(), stored, stride_);
+        store_->append(std::exchange(blocks_[0], blocks_[0].empty_like()));
       } else {
         stream(stored);
       }
+      if (!is_paced || first < saved_) continue;
+      pace_.note_stretch(made_ - first, supervisor_.seconds() - began);
+      attend_to_watchers(total);
     }
   }
 
-  /// Makes a short block for the sinks, up to `stored` draws of the store's. The first blocks are
-  /// the shortest, so that a slow target soon shows something.
+  /// Makes a short stretch in which every draw is seen, with its log density, and up to `stored`
+  /// of them are stored.
   void stream(Index stored) {
-    const Index size = record_.parameters.size();
-    const Index most = (std::min)(made_ + 1, (Index{1} << 19) / (plan_.chains * (size + 1)));
-    const Index first = made_;
-    fill(size + 1, stride_ * std::clamp(most / stride_, Index{1}, stored), 1);
+    const Index columns = record_.parameters.size() + 1;
+    const Index most = (Index{1} << 18) / (plan_.chains * columns);
+    const Index end = made_ + stride_ * std::clamp(most / stride_, Index{1}, stored);
+    std::size_t used = 0;
+    if (made_ < saved_) {
+      DrawBlock& block = blocks_[used++];
+      block.reset(columns, (std::min)(end, saved_) - made_);
+      supervisor_.keeper().read_draws(block);
+      made_ += block.draws();
+      feed_sinks(block);
+    }
+    if (made_ < end) {
+      DrawBlock& block = blocks_[used++];
+      fill(block, columns, end - made_, 1);
+      if (supervisor_.has_checkpoint()) supervisor_.keeper().add_draws(block);
+      feed_sinks(block);
+    }
+    if (options_.keep_draws) store_->append(thinned({blocks_.data(), used}, stride_));
+  }
 
-    std::vector<MoveLog::Reader> readers(block_.logs().begin(), block_.logs().end());
-    for (Index iteration = first; iteration < made_; ++iteration) {
+  /// Fills the block with one of every `stride` draws.
+  void fill(DrawBlock& block, Index columns, Index draws, Index stride) {
+    block.reset(columns, draws);
+    record_.accepted += sampler_.fill(block, stride * plan_.thin);
+    made_ += draws * stride;
+  }
+
+  /// The block holds the latest draws.
+  void feed_sinks(const DrawBlock& block) const {
+    const auto sinks = supervisor_.sinks();
+    if (sinks.empty()) return;
+    const Index size = record_.parameters.size();
+    std::vector<MoveLog::Reader> readers(block.logs().begin(), block.logs().end());
+    for (Index iteration = made_ - block.draws(); iteration < made_; ++iteration) {
       Index chain = 0;
       for (MoveLog::Reader& reader : readers) {
         reader.next();
         for (Index c = 0; c < reader.current().cols(); ++c) {
           const double* values = &reader.current()(0, c);
           const Draw draw{chain++, iteration, values[size], {values, size}};
-          for (const AnySink& sink : options_.sinks) sink(draw);
+          for (const AnySink& sink : sinks) sink(draw);
         }
       }
     }
-    if (options_.keep_draws) store_->append(thinned({&block_, 1}, stride_));
   }
 
-  /// Fills the block with one of every `stride` draws.
-  void fill(Index columns, Index draws, Index stride) {
-    block_.reset(columns, draws);
-    record_.accepted += sampler_.fill(block_, stride * plan_.thin);
-    made_ += draws * stride;
+  [[gnu::cold]] void attend_to_watchers(Index goal) {
+    if (supervisor_.is_save_due()) save();
+    if (supervisor_.seconds() > flushed_at_ + 1) {
+      for (const AnySink& sink : supervisor_.sinks()) sink.flush();
+      flushed_at_ = supervisor_.seconds();
+    }
+    if (!supervisor_.shows_progress()) return;
+    Progress& progress = supervisor_.progress();
+    progress.draws = made_;
+    progress.acceptance_rate = static_cast<double>(record_.accepted) / double(transitions());
+    pace_.estimate(progress, goal);
+    const Index values = store_->draws() * plan_.chains * record_.parameters.size();
+    if (values > 0 && pace_.can_afford_ess(progress, static_cast<double>(values))) {
+      double least = not_a_number;
+      for (const SummaryRow& row : parameter_quantities().summary()) {
+        least = std::fmin(least, row.ess_bulk);
+      }
+      pace_.note_ess(least, made_);
+      pace_.estimate(progress, goal);
+    }
+    supervisor_.show_progress();
   }
 
-  [[nodiscard]] Quantities quantities() const {
-    Quantities result(record_.parameters, store_, stride_ * plan_.thin, sampler_.report());
+  [[gnu::cold]] void persist(Archive& archive, Index draws) {
+    archive.expect("a number of saved draws of", draws);
+    archive(record_.warmup, record_.accepted, autocorrelation_time_);
+    archive(schedule_.min_ess, schedule_.goal, schedule_.first_to_check);
+    archive.require(schedule_.goal >= 0 && schedule_.first_to_check >= 0 && record_.accepted >= 0 &&
+                        record_.accepted < Index{1} << 62,
+                    "a count is out of range");
+    sampler_.persist(archive);
+  }
+
+  void resume() {
+    saved_ = supervisor_.keeper().saved_draws();
+    Archive archive(supervisor_.saved_state());
+    persist(archive, saved_);
+    archive.require(archive.unread().empty(), "the state is too long");
+  }
+
+  void save() {
+    Archive archive;
+    persist(archive, made_);
+    supervisor_.save(archive.written());
+  }
+
+  [[nodiscard]] std::int64_t transitions() const {
+    return (std::max)(made_, saved_) * plan_.thin * plan_.chains;
+  }
+
+  [[nodiscard]] Quantities parameter_quantities() const {
+    return {record_.parameters, store_, stride_ * plan_.thin, sampler_.report()};
+  }
+
+  [[nodiscard]] Quantities quantities() {
+    // Diagnostics take time, and derived quantities may throw.
+    if (supervisor_.has_checkpoint() && made_ >= saved_) save();
+    Quantities result = parameter_quantities();
+    if (store_->draws() == 0) return result;
     for (const Derived& derived : options_.derived) result.derive(derived);
     return result;
   }
 
   Fit finish(Quantities result) {
-    record_.transitions = made_ * plan_.thin * plan_.chains;
+    for (const AnySink& sink : supervisor_.sinks()) sink.end();
+    record_.transitions = transitions();
     record_.nans = sampler_.nans();
     return {std::move(record_), std::move(result)};
   }
 
-  [[nodiscard]] Fit give_up(Fit fit) const {
+  [[nodiscard, gnu::cold]] Fit give_up(Fit fit) const {
     std::string text =
         message("hastings: not converged after ", made_, " draws per chain (max_draws).");
     for (const std::string& warning : fit.warnings()) text += " " + warning;
-    text +=
-        " Check that the posterior is proper and that every parameter is identified. Then try "
-        "another parameterisation (non-centred, say), ordering the labels of a mixture, or a "
-        "larger "
-        "max_draws.";
-    std::fputs(wrapped_text(text).c_str(), stderr);
+    supervisor_.warn(text +
+                     " Check that the posterior is proper and that every parameter is identified."
+                     " Then try another parameterisation (non-centred, say), ordering the labels"
+                     " of a mixture, or a larger max_draws.");
     return fit;
   }
 
   Sampler& sampler_;
+  Supervisor& supervisor_;
   const Options& options_;
   const Plan& plan_;
   RunRecord record_;
   std::shared_ptr<DrawStore> store_;
-  DrawBlock block_;
+  std::array<DrawBlock, 2> blocks_;  // a stretch may begin with saved draws and end with new ones
   double autocorrelation_time_;
+  Schedule schedule_;
+  Pace pace_;
+  double flushed_at_ = 0;
   Index made_ = 0;    // draws per chain, as the sinks count them
-  Index stride_ = 1;  // of which the store holds one in this many
-  Index last_to_fail_ = 0;
+  Index saved_ = 0;   // of which the checkpoint had this many
+  Index stride_ = 1;  // and the store holds one in this many
 };
 
 }  // namespace hastings::detail

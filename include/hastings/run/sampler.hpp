@@ -31,6 +31,9 @@ class Sampler {
 
   /// Null unless the kernel has something to report.
   virtual std::shared_ptr<const Report> report() = 0;
+
+  /// The frozen kernel, and all that the chains carry from step to step.
+  virtual void persist(Archive& archive) = 0;
 };
 
 template <class K, class Chains>
@@ -41,10 +44,9 @@ class KernelSampler final : public Sampler {
         chains_(chains),
         states_(static_cast<std::size_t>(chains.group_count())) {
     // Each state is made on a thread that will use it, away from the others' cache lines.
-    chains_.for_each_group([&]<class Group>(Group& group) {
+    chains_.for_each_group([&](auto& group) {
       group.scorer.forget_nans();  // warm-up's wild probes say nothing about the draws
-      states_[static_cast<std::size_t>(group.number)] =
-          std::make_shared<State<Group>>(kernel_.init(group.scorer, group.point));
+      init(group);
     });
   }
 
@@ -80,9 +82,46 @@ class KernelSampler final : public Sampler {
     }
   }
 
+  [[gnu::cold]] void persist(Archive& archive) override {
+    archive.expect("a number of groups of chains of", chains_.group_count());
+    if constexpr (Persistent<K>) archive(kernel_);
+    chains_.for_each_group_in_order([&](auto& group) {
+      if constexpr (Persistent<decltype(group.scorer)>) archive(group.scorer);
+      group.point = state_of(group).current;
+      archive(group.stream);
+      persist_point(archive, group.point);
+      if (archive.is_loading()) {
+        auto again = group.point;
+        group.scorer.score(again);
+        for (int i = 0; i < group.chains; ++i) {
+          check_same_density(lane(group.point.log_density, i), lane(again.log_density, i));
+        }
+        init(group);
+      }
+      if constexpr (Persistent<State<std::remove_cvref_t<decltype(group)>>>)
+        archive(state_of(group));
+      group.scorer.persist_nans(archive);
+    });
+  }
+
  private:
   template <class Group>
   using State = StateOf<K, decltype(Group::scorer)>;
+
+  template <class Group>
+  [[gnu::noinline]] void init(Group& group) {
+    states_[static_cast<std::size_t>(group.number)] =
+        std::make_shared<State<Group>>(kernel_.init(group.scorer, group.point));
+  }
+
+  template <class Point>
+  static void persist_point(Archive& archive, Point& point) {
+    if constexpr (Persistent<Point>) {
+      archive(point);
+    } else {
+      point.pair_with(point, [&](auto& part, auto& /*same*/) { archive.sized(part); });
+    }
+  }
 
   template <class Group>
   State<Group>& state_of(const Group& group) {

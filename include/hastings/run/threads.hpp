@@ -6,14 +6,44 @@
 #include <exception>
 #include <functional>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "hastings/math/eigen.hpp"
 
 namespace hastings::detail {
 
+/// Gives a variable another value for as long as this lives.
+template <class T>
+class Replaced {
+ public:
+  Replaced(T& variable, T value) : variable_(variable), before_(std::exchange(variable, value)) {}
+  Replaced(const Replaced&) = delete;
+  Replaced& operator=(const Replaced&) = delete;
+  ~Replaced() { variable_ = before_; }
+
+ private:
+  T& variable_;
+  T before_;
+};
+
+class Threads;
+
+/// Takes over the outermost calls of `Threads::for_each` on the thread of a watched run.
+class StageRunner {
+ public:
+  virtual void run_stage(Threads& threads, Index tasks, const std::function<void(Index)>& task) = 0;
+
+ protected:
+  ~StageRunner() = default;
+};
+
+inline thread_local StageRunner* current_stage_runner = nullptr;
+
 class Threads {
  public:
+  using Task = std::function<void(Index)>;
+
   explicit Threads(Index count) : count_(count) {}
 
   /// Whether a task has thrown, so that long ones can end early.
@@ -21,7 +51,15 @@ class Threads {
 
   /// Runs `task(0)` to `task(tasks - 1)`, on the caller's thread among others. The first exception
   /// is thrown again once all threads have been joined.
-  void for_each(Index tasks, const std::function<void(Index)>& task) {
+  void for_each(Index tasks, const Task& task) {
+    StageRunner* const runner = current_stage_runner;
+    const Replaced<StageRunner*> inside(current_stage_runner, nullptr);
+    runner != nullptr ? runner->run_stage(*this, tasks, task) : run(tasks, task);
+  }
+
+  /// The same, unseen by any `StageRunner`.
+  [[gnu::noinline]] void run(Index tasks, const Task& task) {
+    if (tasks == 0) return;
     std::atomic<Index> next = 0;
     std::exception_ptr error;
     const auto work = [&] {

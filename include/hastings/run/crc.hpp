@@ -1,0 +1,40 @@
+// The CRC-32 of zlib and PNG, eight bytes at a time.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+namespace hastings::detail {
+
+/// `crc32(b, crc32(a))` is the checksum of `a` followed by `b`.
+inline std::uint32_t crc32(std::string_view bytes, std::uint32_t before = 0) {
+  // tables[k][b] is what the byte b adds when k more bytes follow it.
+  static const auto tables = [] {
+    std::array<std::array<std::uint32_t, 256>, 8> result{};
+    for (std::uint32_t byte = 0; byte < 256; ++byte) {
+      std::uint32_t crc = byte;
+      for (auto& table : result) {
+        for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ ((crc & 1U) != 0 ? 0xedb88320U : 0U);
+        table[byte] = crc;
+      }
+    }
+    return result;
+  }();
+
+  std::uint32_t crc = ~before;
+  for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, bytes.data(), sizeof word);
+    word ^= crc;
+    crc = 0;
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < 8; ++i) crc ^= tables[7 - i][(word >> (8 * i)) & 0xffU];
+  }
+  for (const char byte : bytes) crc = (crc >> 8) ^ tables[0][(crc ^ std::uint8_t(byte)) & 0xffU];
+  return ~crc;
+}
+
+}  // namespace hastings::detail
