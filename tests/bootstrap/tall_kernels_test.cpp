@@ -259,7 +259,7 @@ FOR_BOTH_KERNELS("Without recentring, the fit says how far off it is") {
 }
 
 FOR_BOTH_KERNELS("Options hold, and threads change no byte") {
-  const Regression data(Family::logistic, 50'000, 2, 16);
+  const Regression data(Family::normal, 50'000, 2, 16);
   for (const int chains : {3, 18}) {
     hs::RunningMoments moments;
     hs::Options options{.chains = chains, .draws = 37, .thin = 2, .seed = 16};
@@ -310,4 +310,8 @@ TEST_CASE("NaNs are counted, and bad settings and starts are refused by name") {
   CHECK_ERROR("at least 2 rows or blocks", run(hs::BootstrapMetropolis{.block_size = 10'000}));
   CHECK_ERROR("bags is 1.5", run(hs::LittleBootstraps{.bags = 1.5}));
   CHECK_ERROR("exponent is 1.1", run(hs::LittleBootstraps{.exponent = 1.1}));
+
+  const Regression data(Family::normal, 10'000, 1, 18);
+  const hs::Parameters whole{{"k", 0.0, hs::integer()}};
+  CHECK_ERROR("discrete parameters", hs::sample(data.posterior(), whole, hs::LittleBootstraps{}));
 }

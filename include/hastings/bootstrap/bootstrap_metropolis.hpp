@@ -2,11 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 
-#include "hastings/bootstrap/approximation.hpp"
 #include "hastings/bootstrap/subset_kernel.hpp"
+#include "hastings/bootstrap/subset_method.hpp"
 
 namespace hastings {
 
@@ -27,6 +28,14 @@ struct BootstrapMetropolis {
   bool temper_prior = true;
   /// If false, the draws are only rescaled, and one full pass tells how far off they are.
   bool recentre = true;
+
+  void persist(Archive& archive) const {
+    archive.expect("kernel", "BootstrapMetropolis");
+    archive.expect("subsets", double{subsets.value_or(0)});
+    archive.expect("subset_size", double{subset_size.value_or(0)});
+    archive.expect("block_size", double{block_size});
+    archive.expect("switches", std::array{with_replacement, penalty, temper_prior, recentre});
+  }
 };
 
 namespace detail {
@@ -46,11 +55,12 @@ class FreshSubsets {
     positions_ = pilot_.positions;
     // The pilot's peak is off by most of an sd in every coordinate, too much for jumps.
     const Subset larger = fixed_subset((16 + 4 * chains.dimension()) * m);
-    const Aim aim = chains.aim(larger, {mean_column(positions_), pilot_.factor});
-    suit_noise(aim);
-    // A count of 5 events has this skewness. With fewer in a subset, chains mix slowly and too
-    // wide.
-    is_promising_ = aim.has_peak && chains.skewness(larger, aim) < 0.45;
+    as_one_task([&] {
+      const Aim aim = chains.aim(larger, {mean_column(positions_), pilot_.factor});
+      suit_noise(aim);
+      // A count of 5 events has this skewness. With fewer in a subset, chains are slow and wide.
+      is_promising_ = aim.has_peak && chains.skewness(larger, aim) < 0.45;
+    });
   }
 
   [[nodiscard]] const Pilot& pilot() const { return pilot_; }
@@ -118,7 +128,8 @@ class FreshSubsets {
     const SubsetDesign& design = kernel_.design;
     const Index size = (std::min)(wanted, design.units.count());
     return {draw_bag(design.units, size, dice_),
-            static_cast<double>(design.size) / static_cast<double>(size), prior_.prior_power};
+            static_cast<double>(design.size) / static_cast<double>(size), prior_.prior_power,
+            dice_.uniform()};
   }
 
   /// The variance that one subset gives a step of one sd in every coordinate. That is the number

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "hastings/bootstrap/approximation.hpp"
+#include "hastings/bootstrap/subset_method.hpp"
 
 namespace hastings {
 
@@ -32,6 +32,15 @@ struct LittleBootstraps {
   Amount block_size = 1;
   /// If false, the draws stay at the mean of the bags, and one full pass tells how far off that is.
   bool recentre = true;
+
+  void persist(Archive& archive) const {
+    archive.expect("kernel", "LittleBootstraps");
+    archive.expect("bags", double{bags});
+    archive.expect("exponent", exponent);
+    archive.expect("weights", weights);
+    archive.expect("block_size", double{block_size});
+    archive.expect("recentre", recentre ? "true" : "false");
+  }
 };
 
 namespace detail {
@@ -119,7 +128,7 @@ class Bags {
   [[nodiscard]] Subset subset_of(Index size, std::uint64_t key) const {
     Dice dice(key, 0);
     return {draw_bag(units_, size, dice),
-            static_cast<double>(units_.count()) / static_cast<double>(size)};
+            static_cast<double>(units_.count()) / static_cast<double>(size), 1, dice.uniform()};
   }
 
   void extend(Bag& bag, Index draws) const {
@@ -155,6 +164,7 @@ class Bags {
     subset.weight = 1;
     for (Index made = 0; made < draws; made += length) {
       multinomial(bag.dice, subset.counts);
+      subset.id = bag.dice.uniform();
       move_to(bag, chains_.aim(subset, first));
       const Eigen::MatrixXd fresh = run(bag, subset, 4, length);
       append_columns(bag.within_replicates, centred(fresh) / std::sqrt(1 - lost));

@@ -7,6 +7,7 @@
 #include <concepts>
 #include <cstdint>
 #include <functional>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <type_traits>
@@ -97,10 +98,11 @@ namespace detail {
 
 /// Running values of a measure of quality: a row for each element of the statistic, with its
 /// standard error and the offsets of its interval's ends.
+template <class Matrix>
 class QualityHistory {
  public:
-  void add(Eigen::MatrixXd quality) { values_.push_back(std::move(quality)); }
-  [[nodiscard]] const Eigen::MatrixXd& latest() const { return values_.back(); }
+  void add(Matrix quality) { values_.push_back(std::move(quality)); }
+  [[nodiscard]] const Matrix& latest() const { return values_.back(); }
 
   [[nodiscard]] bool is_steady(Index window, double tolerance) const {
     if (std::ssize(values_) <= window) return false;
@@ -115,7 +117,7 @@ class QualityHistory {
   }
 
  private:
-  std::vector<Eigen::MatrixXd> values_;
+  std::vector<Matrix> values_;
 };
 
 /// Interpolates so that a further value falls below the result with probability `p`, on average.
@@ -160,13 +162,13 @@ class Blb {
     result.seed = plan_.seed;
 
     // Bags are made a round at a time and counted in order, so threads don't change the result.
-    QualityHistory history;
+    QualityHistory<Eigen::MatrixXd> history;
     Eigen::MatrixXd sum = Eigen::MatrixXd::Zero(size_, 3);
     bool is_steady = false;
     while (result.bags < max_bags_ && !is_steady) {
       std::vector<Bag> round(
           static_cast<std::size_t>((std::min)(plan_.threads, max_bags_ - result.bags)));
-      Threads(plan_.threads).for_each(std::ssize(round), [&](Index i) {
+      Threads(plan_.threads).run(std::ssize(round), [&](Index i) {
         round[static_cast<std::size_t>(i)] = assess_bag(result.bags + i);
       });
       for (const Bag& bag : round) {
@@ -221,7 +223,7 @@ class Blb {
     const Multinomial multinomial(units_.count(), bag_size_);
 
     std::vector<std::vector<double>> offsets(static_cast<std::size_t>(size_));
-    QualityHistory history;
+    QualityHistory<Eigen::MatrixXd> history;
     Bag bag;
     while (bag.replicates < max_replicates_ && !bag.is_steady) {
       multinomial(dice, weights);
@@ -243,8 +245,11 @@ class Blb {
     Eigen::MatrixXd quality(size_, 3);
     Index j = 0;
     for (const std::vector<double>& sorted : offsets) {
-      const auto x = Eigen::ArrayXd::Map(sorted.data(), std::ssize(sorted));
-      quality(j, 0) = std::sqrt((x - x.mean()).square().sum() / static_cast<double>(x.size() - 1));
+      const auto count = static_cast<double>(sorted.size());
+      const double mean = std::accumulate(sorted.begin(), sorted.end(), 0.0) / count;
+      double squares = 0;
+      for (const double offset : sorted) squares += (offset - mean) * (offset - mean);
+      quality(j, 0) = std::sqrt(squares / (count - 1));
       quality(j, 1) = predictive_quantile(sorted, (1 - options_.level) / 2);
       quality(j++, 2) = predictive_quantile(sorted, (1 + options_.level) / 2);
     }

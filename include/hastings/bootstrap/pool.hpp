@@ -24,13 +24,17 @@ struct Pool {
   double rhat_within = 1;
   StepTally tally = {};
 
-  /// A factor of the posterior's covariance, as the chains see it.
-  [[nodiscard]] std::optional<Triangular> factor() const {
-    const Eigen::MatrixXd rows = (posterior_spread ? *posterior_spread : spread).transpose();
-    const auto lower = cholesky(mean_products(rows, true));
-    return lower ? std::optional(Triangular::from_lower(*lower)) : std::nullopt;
+  [[nodiscard]] const Eigen::MatrixXd& as_wide_as_posterior() const {
+    return posterior_spread ? *posterior_spread : spread;
   }
 };
+
+/// A factor of the covariance of centred columns, unless that is singular.
+template <class Matrix>
+std::optional<Triangular> factor_of(const Matrix& columns) {
+  const auto lower = cholesky(mean_products(Matrix(columns.transpose()), true));
+  return lower ? std::optional(Triangular::from_lower(*lower)) : std::nullopt;
+}
 
 /// The map centre + stretch x, from a pool's spread to posterior draws.
 struct Placement {
@@ -42,10 +46,11 @@ struct Placement {
 };
 
 /// `draws` evenly spaced iterations of the columns, placed and put on the natural scale.
-inline Eigen::MatrixXd natural_draws(const Parameters& parameters, const Eigen::MatrixXd& columns,
-                                     const Placement& placement, Index chains, Index draws) {
+template <class Matrix>
+Matrix natural_draws(const Parameters& parameters, const Matrix& columns,
+                     const Placement& placement, Index chains, Index draws) {
   const Index iterations = columns.cols() / chains;
-  Eigen::MatrixXd result(parameters.size(), draws * chains);
+  Matrix result(parameters.size(), draws * chains);
   Eigen::VectorXd offset;
   Eigen::VectorXd free(columns.rows());
   Eigen::VectorXd natural(parameters.size());
@@ -69,7 +74,8 @@ inline Eigen::MatrixXd by_chain(const Eigen::MatrixXd& columns, Index chains) {
   return rows;
 }
 
-inline std::shared_ptr<DrawStore> store_of(const Eigen::MatrixXd& columns, Index chains) {
+template <class Matrix>
+std::shared_ptr<DrawStore> store_of(const Matrix& columns, Index chains) {
   std::vector<MoveLog> logs;
   for (Index first = 0; first < chains; first += lane_count) {
     logs.emplace_back(first, static_cast<int>((std::min)(Index{lane_count}, chains - first)));

@@ -14,29 +14,30 @@
 namespace hastings::detail {
 
 /// The model height + slope . z - curvature . z^2 / 2 of a log density at origin + factor z.
+template <class Vec>
 struct Quadratic {
-  Eigen::VectorXd origin;
+  Vec origin;
   Triangular factor;
   double height = not_a_number;
-  Eigen::VectorXd slope = {};
-  Eigen::VectorXd curvature = {};
+  Vec slope = {};
+  Vec curvature = {};
 
   [[nodiscard]] bool has_peak() const {
     return std::isfinite(height) && std::isfinite(slope.sum() + curvature.sum()) &&
            curvature.minCoeff() > 0;
   }
 
-  [[nodiscard]] Eigen::VectorXd at(const Eigen::VectorXd& z) const {
-    Eigen::VectorXd point(z.size());
+  [[nodiscard]] Vec at(const Vec& z) const {
+    Vec point(z.size());
     factor.affine(origin, 1.0, z, point);
     return point;
   }
 
   /// These need `has_peak()`. The step to the peak and the sds are in units of the factor's
   /// columns.
-  [[nodiscard]] Eigen::VectorXd step() const { return slope.cwiseQuotient(curvature); }
-  [[nodiscard]] Eigen::VectorXd peak() const { return at(step()); }
-  [[nodiscard]] Eigen::VectorXd sds() const { return curvature.cwiseSqrt().cwiseInverse(); }
+  [[nodiscard]] Vec step() const { return slope.cwiseQuotient(curvature); }
+  [[nodiscard]] Vec peak() const { return at(step()); }
+  [[nodiscard]] Vec sds() const { return curvature.cwiseSqrt().cwiseInverse(); }
   [[nodiscard]] Triangular fitted_factor() const {
     return factor * Triangular::from_diagonal(sds());
   }
@@ -49,9 +50,9 @@ struct Quadratic {
 };
 
 /// The log density at origin + factor z for each column z, and then at origin - factor z.
-template <class Heights>
-Eigen::VectorXd heights_on_both_sides(const Heights& heights, const Quadratic& around,
-                                      const Eigen::MatrixXd& offsets, bool with_origin) {
+template <class Heights, class Vec, class Matrix>
+Vec heights_on_both_sides(const Heights& heights, const Quadratic<Vec>& around,
+                          const Matrix& offsets, bool with_origin) {
   const Index count = offsets.cols();
   Eigen::MatrixXd points(offsets.rows(), 2 * count + (with_origin ? 1 : 0));
   for (Index i = 0; i < points.cols(); ++i) {
@@ -61,11 +62,10 @@ Eigen::VectorXd heights_on_both_sides(const Heights& heights, const Quadratic& a
   return heights(points);
 }
 
-template <class Heights>
-Quadratic fit_quadratic(const Heights& heights, const Eigen::VectorXd& origin,
-                        const Triangular& factor) {
+template <class Heights, class Vec>
+Quadratic<Vec> fit_quadratic(const Heights& heights, const Vec& origin, const Triangular& factor) {
   const Index d = origin.size();
-  Quadratic fit{origin, factor, 0, Eigen::VectorXd(d), Eigen::VectorXd(d)};
+  Quadratic<Vec> fit{origin, factor, 0, Eigen::VectorXd(d), Eigen::VectorXd(d)};
   const Eigen::VectorXd f =
       heights_on_both_sides(heights, fit, Eigen::MatrixXd::Identity(d, d), true);
   fit.height = f[2 * d];
@@ -79,22 +79,23 @@ Quadratic fit_quadratic(const Heights& heights, const Eigen::VectorXd& origin,
 /// A step this short, in sds, is the last: what it leaves is about a tenth of it.
 inline constexpr double last_step = 0.2;
 
+template <class Vec>
 struct Climb {
-  Quadratic fit;
+  Quadratic<Vec> fit;
 
   [[nodiscard]] bool has_arrived() const { return fit.has_peak() && fit.distance() < last_step; }
 };
 
 /// Newton's method, with the curvature measured along the factor's columns only. After a step that
 /// leads downhill or to no peak, it takes shorter ones.
-template <class Heights>
-Climb climb(const Heights& heights, const Eigen::VectorXd& start, const Triangular& factor,
-            Index max_passes) {
-  Climb result{fit_quadratic(heights, start, factor)};
-  Quadratic& fit = result.fit;
+template <class Heights, class Vec>
+Climb<Vec> climb(const Heights& heights, const Vec& start, const Triangular& factor,
+                 Index max_passes) {
+  Climb<Vec> result{fit_quadratic(heights, start, factor)};
+  Quadratic<Vec>& fit = result.fit;
   double share = 1;
   for (Index pass = 1; pass < max_passes && fit.has_peak() && !result.has_arrived(); ++pass) {
-    Quadratic next = fit_quadratic(heights, fit.at(share * fit.step()), factor);
+    Quadratic<Vec> next = fit_quadratic(heights, fit.at(share * fit.step()), factor);
     const bool is_better = next.has_peak() && next.height > fit.height - last_step;
     if (is_better) fit = std::move(next);
     share = is_better ? std::fmin(1, 1.25 * share) : share / 2;
@@ -115,11 +116,12 @@ struct Departure {
 };
 
 /// A factor of the inverse of a matrix, from its lower triangle.
-inline std::optional<Triangular> factor_of_inverse(const Eigen::MatrixXd& precision) {
+template <class Matrix>
+std::optional<Triangular> factor_of_inverse(const Matrix& precision) {
   const auto lower = cholesky(precision);
   if (!lower) return std::nullopt;
   const Index d = precision.rows();
-  Eigen::MatrixXd root = Eigen::MatrixXd::Identity(d, d);
+  Matrix root = Matrix::Identity(d, d);
   Triangular::from_lower(*lower).solve_rows(root);
   const auto factor = cholesky(static_cast<double>(d) * mean_products(root.transpose(), true));
   return factor ? std::optional(Triangular::from_lower(*factor)) : std::nullopt;
@@ -127,8 +129,8 @@ inline std::optional<Triangular> factor_of_inverse(const Eigen::MatrixXd& precis
 
 /// Where the width along one axis changes along another, the mean leaves the peak along that other.
 /// The corners of a square for each pair of axes measure this, and the curvature across them.
-template <class Heights>
-void look_across_axes(const Quadratic& fit, const Heights& heights, Departure& departure) {
+template <class Heights, class Vec>
+void look_across_axes(const Quadratic<Vec>& fit, const Heights& heights, Departure& departure) {
   const Index d = fit.origin.size();
   const Index count = d * (d - 1);
   Eigen::MatrixXd corners = Eigen::MatrixXd::Zero(d, count);
@@ -163,17 +165,17 @@ void look_across_axes(const Quadratic& fit, const Heights& heights, Departure& d
 }
 
 /// Looks three sds out along each axis, and along at least three random directions.
-template <class Heights>
-Departure departure_from(const Quadratic& fit, const Heights& heights, std::uint64_t seed) {
+template <class Heights, class Vec>
+Departure departure_from(const Quadratic<Vec>& fit, const Heights& heights, std::uint64_t seed) {
   constexpr double reach = 3;
   constexpr Index pairs_per_group = lane_count / 2;
   const Index d = fit.origin.size();
   const Index pairs = d == 1 ? 1 : (d + 2 + pairs_per_group) / pairs_per_group * pairs_per_group;
-  const Eigen::VectorXd sds = fit.sds();
+  const Vec sds = fit.sds();
   Stream<double> stream(seed, 0, 1, d);
   Eigen::MatrixXd offsets(d, pairs);
   for (Index i = 0; i < pairs; ++i) {
-    Eigen::VectorXd direction = stream.normals(d);
+    Vec direction = stream.normals(d);
     for (Index j = 0; j < d && i < d; ++j) direction[j] = j == i ? 1 : 0;
     offsets.col(i) = reach / direction.norm() * direction.cwiseProduct(sds);
   }

@@ -34,12 +34,6 @@ class Dice {
   std::uint64_t count_ = 0;
 };
 
-/// The rows from `begin` up to but not including `end`.
-struct RowRange {
-  Index begin;
-  Index end;
-};
-
 /// What is resampled: blocks of consecutive rows, of which the last may be shorter.
 struct Units {
   Index rows;
@@ -117,9 +111,10 @@ class SubsetDrawer {
 };
 
 /// Distinct units, in the order of the data, which suits caches and files.
-inline std::vector<RowRange> draw_bag(Units units, Index size, Dice& dice) {
-  SubsetDrawer drawer(units, size, false);
-  const std::span<RowRange> bag = drawer(dice);
+template <class Drawer = SubsetDrawer>
+std::vector<RowRange> draw_bag(Units units, Index size, Dice& dice) {
+  Drawer drawer(units, size, false);
+  const auto bag = drawer(dice);
   std::sort(bag.begin(), bag.end(), [](RowRange a, RowRange b) { return a.begin < b.begin; });
   return {bag.begin(), bag.end()};
 }

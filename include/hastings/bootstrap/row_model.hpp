@@ -1,5 +1,7 @@
 // A posterior of rows, scored at sixteen points at once on a subset or on all of the data. The
 // user's types end here, so that what samples the subsets is compiled once for all models.
+//
+// Every sum over rows is taped, after the other ranks' terms have been added to it.
 #pragma once
 
 #include <algorithm>
@@ -11,59 +13,13 @@
 #include <span>
 #include <vector>
 
+#include "hastings/bootstrap/range_scorer.hpp"
 #include "hastings/bootstrap/resampling.hpp"
+#include "hastings/math/tape.hpp"
 #include "hastings/model/rows.hpp"
 #include "hastings/run/threads.hpp"
 
 namespace hastings::detail {
-
-/// Gives each range of rows its log likelihood, in each wanted lane.
-template <class Likelihood, class PointShape>
-class RangeScorer {
-  static constexpr bool on_lanes = is_vectorised<Likelihood>;
-  using Argument = std::conditional_t<on_lanes, Vector<Lanes, PointShape::size>,
-                                      typename PlainArgument<Likelihood, PointShape>::Type>;
-
- public:
-  RangeScorer(Likelihood& rows, Index size) : rows_(&rows) {
-    const Caller<Likelihood, Lanes, PointShape> checks_the_size(rows, size);
-    x_.setZero(size);
-  }
-
-  [[gnu::flatten]] void operator()(const Vector<Lanes>& natural, unsigned wanted,
-                                   std::span<const RowRange> ranges, Lanes* out) {
-    if constexpr (on_lanes) {
-      x_ = natural;
-      for (const RowRange& range : ranges) *out++ = sum(range);
-    } else {
-      std::fill_n(out, ranges.size(), Lanes(0.0));
-      for (int i = 0; i < lane_count; ++i) {
-        if (((wanted >> i) & 1U) == 0) continue;
-        // Spare lanes repeat their neighbour, and cost nothing.
-        bool repeats = i > 0 && ((wanted >> (i - 1)) & 1U) != 0;
-        for (Index j = 0; j < natural.size(); ++j) {
-          repeats = repeats && x_[j] == lane(natural[j], i);
-          x_[j] = lane(natural[j], i);
-        }
-        for (std::size_t r = 0; r < ranges.size(); ++r) {
-          lane(out[r], i) = repeats ? lane(out[r], i - 1) : sum(ranges[r]);
-        }
-      }
-    }
-  }
-
- private:
-  [[nodiscard]] auto sum(RowRange range) const {
-    if constexpr (PointShape::is_scalar) {
-      return rows_->sum(x_[0], range.begin, range.end);
-    } else {
-      return rows_->sum(x_, range.begin, range.end);
-    }
-  }
-
-  const Likelihood* rows_;
-  Argument x_;
-};
 
 /// The log density `prior_power` x log prior + `weight` x the sum over some rows.
 struct Subset {
@@ -71,6 +27,8 @@ struct Subset {
   double weight = 1;
   /// It applies to the Jacobian too.
   double prior_power = 1;
+  /// Tells its sums on the tape from another subset's at the same point.
+  double id = 0;
   /// Empty, or one more factor for each range.
   std::vector<double> counts = {};
 };
@@ -79,27 +37,37 @@ struct Subset {
 struct Changes {
   Lanes sum = 0.0;
   Lanes squares = 0.0;
-  Mask is_nan = false;
+  /// The sum at the second point, which shows a NaN that only it has.
+  Lanes height = 0.0;
+  /// The rows in those units, in every lane.
+  Lanes rows = 0.0;
 };
 
+/// Sums are recorded, and replayed, only inside a task.
+inline void as_one_task(const std::function<void()>& work) {
+  Threads(1).for_each(1, [&](Index /*task*/) { work(); });
+}
+
 /// Points are in free coordinates. Each copy has scratch memory of its own, for one thread.
+/// `Real` is a parameter only so that a program without rows need not compile this.
+template <std::same_as<Lanes> Real>
 class RowModel {
  public:
   /// Sixteen points on the natural scale, with their log prior and Jacobian.
   struct Points {
-    Vector<Lanes> natural;
-    Lanes log_prior;
+    Vector<Real> natural;
+    Real log_prior;
     Mask possible;
   };
 
   template <class PointShape, class Prior, class Likelihood>
   RowModel(PointShape /*shape*/, const Posterior<Prior, Likelihood>& target,
            const Parameters& parameters)
-      : parameters_(&parameters), rows_(target.likelihood.size()) {
-    Vector<Lanes, PointShape::size> x;
+      : parameters_(&parameters), shard_(&target.likelihood.shard()) {
+    Vector<Real, PointShape::size> x;
     x.setZero(parameters.size());
-    prior_ = [caller = Caller<Prior, Lanes, PointShape>(target.log_prior, parameters.size()), x](
-                 const Vector<Lanes>& natural, const Mask& wanted) mutable {
+    prior_ = [caller = Caller<Prior, Real, PointShape>(target.log_prior, parameters.size()), x](
+                 const Vector<Real>& natural, const Mask& wanted) mutable {
       x = natural;
       return caller(x, wanted);
     };
@@ -107,8 +75,8 @@ class RowModel {
   }
 
   [[nodiscard]] const Parameters& parameters() const { return *parameters_; }
-  [[nodiscard]] Index rows() const { return rows_; }
-  /// By all copies. A read that serves many points counts once.
+  [[nodiscard]] Index rows() const { return shard_->total(); }
+  /// By all copies and ranks. A read that serves many points counts once.
   [[nodiscard]] std::int64_t rows_read() const { return *rows_read_; }
 
   /// One chain's position fills every lane.
@@ -117,97 +85,188 @@ class RowModel {
     free_.resize(position.size());
     for (Index j = 0; j < position.size(); ++j) free_[j] = position[j];
     points.natural.resize(parameters_->size());
-    const Lanes log_jacobian = parameters_->constrain(free_, points.natural);
+    const Real log_jacobian = parameters_->constrain(free_, points.natural);
     const Mask inside = log_jacobian > -infinity;
     points.log_prior = select(inside, prior_(points.natural, inside) + log_jacobian, -infinity);
     points.possible = points.log_prior > -infinity && points.log_prior < infinity;
   }
 
-  Lanes log_density(const Points& points, const Subset& subset) {
-    Lanes sum = 0.0;
-    const double* count = subset.counts.data();
-    in_batches(subset.ranges, [&](std::span<const RowRange> batch) {
-      for (const Lanes& value : score(points, batch, values_[0])) {
-        const double factor = subset.counts.empty() ? 1 : *count++;
-        if (factor > 0) sum += factor * value;
-      }
+  Real log_density(const Points& points, const Subset& subset) {
+    if (subset.ranges.empty()) return subset.prior_power * points.log_prior;
+    const Key key(static_cast<double>(key_of(points.natural)), subset.id);
+    const Real sum = taped(key, [&] {
+      Real mine = local_sum(points, subset);
+      shard_->add_other_ranks(as_doubles(&mine), key);
+      return mine;
     });
-    return subset.prior_power * points.log_prior + select(points.possible, subset.weight * sum, 0);
+    *rows_read_ += rows_in(subset.ranges);
+    return density(points, subset, sum);
   }
 
-  void add_changes(const Points& from, const Points& to, std::span<const RowRange> ranges,
-                   Changes& changes) {
-    in_batches(ranges, [&](std::span<const RowRange> batch) {
-      const std::span<const Lanes> before = score(from, batch, values_[0]);
-      const std::span<const Lanes> after = score(to, batch, values_[1]);
-      Lanes height = 0.0;
-      for (std::size_t r = 0; r < batch.size(); ++r) {
-        const Lanes change = after[r] - before[r];
-        changes.sum += change;
-        changes.squares += change * change;
-        height += after[r];
-      }
-      changes.is_nan = changes.is_nan || (to.possible && isnan(height));
+  /// Over `count` subsets, each of which `draw()` gives.
+  template <class Draw>
+  Changes changes(const Points& from, const Points& to, Index count, const Draw& draw) {
+    const Changes all = taped(to.natural, [&] {
+      Changes mine;
+      shared_.resize(3);
+      for (Index i = 0; i < count; ++i) add_changes(from, to, draw(), mine);
+      return shard_->ranks() == nullptr ? mine : with_other_ranks(mine, to);
     });
+    *rows_read_ += static_cast<Index>(lane(all.rows, 0));
+    return all;
   }
 
   /// The subset's log density at each column.
   Eigen::VectorXd heights(const Eigen::MatrixXd& columns, const Subset& subset) {
-    std::vector<Lanes> sums;
-    for (const Points& points : place_all(columns)) sums.push_back(log_density(points, subset));
-    return first_lanes(sums, columns.cols());
+    const std::vector<Points> groups = place_all(columns);
+    std::vector<Real> sums = sum_over_ranks(columns, subset.id, [&](std::span<Real> mine) {
+      for (std::size_t g = 0; g < groups.size(); ++g) mine[g] = local_sum(groups[g], subset);
+    });
+    *rows_read_ += std::ssize(groups) * rows_in(subset.ranges);
+    return densities(groups, subset, sums, columns.cols());
   }
 
   /// The full log posterior at each column, in one pass. The slices are the same for any threads.
   Eigen::VectorXd heights(const Eigen::MatrixXd& columns, Index threads) {
     const std::vector<Points> groups = place_all(columns);
-    const Units slices{rows_, (std::max)(16 * rows_per_chunk, rows_ / 256)};
-    std::vector<std::vector<Lanes>> parts(static_cast<std::size_t>(slices.count()));
+    const Units slices{rows(), shard_->ranks() != nullptr
+                                   ? rows()
+                                   : (std::max)(16 * rows_per_chunk, rows() / 256)};
+    std::vector<std::vector<Real>> parts(static_cast<std::size_t>(slices.count()));
     Threads(threads).for_each(slices.count(), [&](Index slice) {
-      parts[static_cast<std::size_t>(slice)] = RowModel(*this).sum_over(groups, slices[slice]);
+      parts[static_cast<std::size_t>(slice)] = sum_over_ranks(
+          columns, 0,
+          [&](std::span<Real> mine) { RowModel(*this).add_rows(groups, slices[slice], mine); });
     });
-    std::vector<Lanes> sums;
-    for (const Points& points : groups) {
-      Lanes sum = 0.0;
-      for (const std::vector<Lanes>& part : parts) sum += part[sums.size()];
-      sums.push_back(points.log_prior + select(points.possible, sum, 0));
+    std::vector<Real> sums(groups.size(), 0.0);
+    for (const std::vector<Real>& part : parts) {
+      for (std::size_t g = 0; g < groups.size(); ++g) sums[g] += part[g];
     }
-    *rows_read_ += rows_;
-    return first_lanes(sums, columns.cols());
+    *rows_read_ += rows();
+    return densities(groups, {}, sums, columns.cols());
+  }
+
+  /// Puts a sum over every row on the tape, where a resumed run computes it again and compares.
+  /// It is the checkpoint's cost, and isn't counted.
+  void tape_all_rows(const Eigen::MatrixXd& column) const {
+    RowModel model = *this;
+    const std::vector<Points> groups = model.place_all(column);
+    as_one_task([&] {
+      sum_over_ranks(column, 0, [&](std::span<Real> mine) {
+        model.add_rows(groups, {0, rows()}, mine);
+      });
+    });
   }
 
  private:
   // A batch stays in cache while a second point, or a plain function's next lane, reads it again.
   static constexpr std::size_t batch_size = 64;
-  using Values = std::array<Lanes, batch_size>;
+  using Values = std::array<Real, batch_size>;
+  using Key = Vector<double, 2>;  // of the points, and of the subset
 
   template <class Use>
-  void in_batches(std::span<const RowRange> ranges, const Use& use) {
+  static void in_batches(std::span<const RowRange> ranges, const Use& use) {
     for (std::size_t first = 0; first < ranges.size(); first += batch_size) {
       use(ranges.subspan(first, (std::min)(batch_size, ranges.size() - first)));
     }
-    *rows_read_ += rows_in(ranges);
   }
 
-  std::span<const Lanes> score(const Points& points, std::span<const RowRange> batch, Values& out) {
-    if (any(points.possible)) likelihood_(points.natural, bits(points.possible), batch, out.data());
+  /// The log likelihood of this rank's part of each range.
+  std::span<const Real> score(const Points& points, std::span<const RowRange> batch, Values& out) {
+    if (shard_->ranks() != nullptr) {
+      for (std::size_t r = 0; r < batch.size(); ++r) local_[r] = shard_->local(batch[r]);
+      batch = {local_.data(), batch.size()};
+    }
+    if (any(points.possible)) {
+      likelihood_(points.natural, bits(points.possible), batch, out.data());
+    } else {
+      std::fill_n(out.begin(), batch.size(), Real(0.0));
+    }
     return {out.data(), batch.size()};
   }
 
-  std::vector<Lanes> sum_over(const std::vector<Points>& groups, RowRange rows) {
-    std::vector<Lanes> sums(groups.size(), 0.0);
-    for (Index begin = rows.begin; begin < rows.end; begin += rows_per_chunk) {
-      const RowRange chunk{begin, (std::min)(rows.end, begin + rows_per_chunk)};
+  Real local_sum(const Points& points, const Subset& subset) {
+    Real sum = 0.0;
+    const double* count = subset.counts.data();
+    in_batches(subset.ranges, [&](std::span<const RowRange> batch) {
+      for (const Real& value : score(points, batch, values_[0])) {
+        const double factor = subset.counts.empty() ? 1 : *count++;
+        if (factor > 0) sum += factor * value;
+      }
+    });
+    return sum;
+  }
+
+  void add_rows(const std::vector<Points>& groups, RowRange rows, std::span<Real> sums) {
+    const Index end = (std::min)(rows.end, shard_->mine().end);
+    for (Index i = (std::max)(rows.begin, shard_->mine().begin); i < end; i += rows_per_chunk) {
+      const RowRange chunk{i, (std::min)(end, i + rows_per_chunk)};
       for (std::size_t g = 0; g < groups.size(); ++g) {
         sums[g] += score(groups[g], {&chunk, 1}, values_[0])[0];
       }
     }
+  }
+
+  void add_changes(const Points& from, const Points& to, std::span<const RowRange> ranges,
+                   Changes& changes) {
+    in_batches(ranges, [&](std::span<const RowRange> batch) {
+      const std::span<const Real> before = score(from, batch, values_[0]);
+      const std::span<const Real> after = score(to, batch, values_[1]);
+      for (std::size_t r = 0; r < batch.size(); ++r) {
+        const Real change = after[r] - before[r];
+        changes.sum += change;
+        changes.height += after[r];
+        if (shard_->splits(batch[r])) [[unlikely]] {
+          shared_.push_back(change);
+        } else {
+          changes.squares += change * change;
+        }
+      }
+    });
+    changes.rows += static_cast<double>(rows_in(ranges));
+  }
+
+  /// A block that lies on two ranks can be squared only after its parts have been added.
+  Changes with_other_ranks(const Changes& mine, const Points& to) {
+    shared_[0] = mine.sum;
+    shared_[1] = mine.squares;
+    shared_[2] = mine.height;
+    shard_->add_other_ranks(as_doubles(shared_.data(), shared_.size()), to.natural);
+    Changes all{shared_[0], shared_[1], shared_[2], mine.rows};
+    for (const Real& change : std::span(shared_).subspan(3)) all.squares += change * change;
+    return all;
+  }
+
+  /// One sum for each column, in lanes. `add(sums)` gives this rank's terms.
+  template <class Add>
+  std::vector<Real> sum_over_ranks(const Eigen::MatrixXd& columns, double id,
+                                   const Add& add) const {
+    const auto count = static_cast<std::size_t>(columns.cols());
+    std::vector<Real> sums((count - 1) / lane_count + 1, 0.0);
+    const std::span<double> wanted = as_doubles(sums.data(), sums.size()).first(count);
+    const Key key(static_cast<double>(key_of(columns)), id);
+    taped(key, wanted, [&] {
+      add(sums);
+      shard_->add_other_ranks(wanted, key);
+    });
     return sums;
+  }
+
+  static Real density(const Points& points, const Subset& subset, const Real& sum) {
+    return subset.prior_power * points.log_prior + select(points.possible, subset.weight * sum, 0);
+  }
+
+  static Eigen::VectorXd densities(const std::vector<Points>& groups, const Subset& subset,
+                                   std::vector<Real>& sums, Index count) {
+    for (std::size_t g = 0; g < groups.size(); ++g) sums[g] = density(groups[g], subset, sums[g]);
+    Eigen::VectorXd result(count);
+    std::copy_n(as_doubles(sums.data()).data(), count, result.data());
+    return result;
   }
 
   std::vector<Points> place_all(const Eigen::MatrixXd& columns) {
     std::vector<Points> groups;
-    Vector<Lanes> position(columns.rows());
+    Vector<Real> position(columns.rows());
     for (Index first = 0; first < columns.cols(); first += lane_count) {
       for (int i = 0; i < lane_count; ++i) {
         const Index column = (std::min)(first + i, columns.cols() - 1);
@@ -218,54 +277,16 @@ class RowModel {
     return groups;
   }
 
-  static Eigen::VectorXd first_lanes(const std::vector<Lanes>& groups, Index count) {
-    return Eigen::VectorXd::Map(groups.front().array().data(), count);
-  }
-
   const Parameters* parameters_;
-  Index rows_;
-  std::function<Lanes(const Vector<Lanes>&, const Mask&)> prior_;
-  std::function<void(const Vector<Lanes>&, unsigned, std::span<const RowRange>, Lanes*)>
-      likelihood_;
+  const Shard* shard_;
+  std::function<Real(const Vector<Real>&, const Mask&)> prior_;
+  std::function<void(const Vector<Real>&, unsigned, std::span<const RowRange>, Real*)> likelihood_;
   std::shared_ptr<std::atomic<std::int64_t>> rows_read_ =
       std::make_shared<std::atomic<std::int64_t>>(0);
-  Vector<Lanes> free_;
+  Vector<Real> free_;
   std::array<Values, 2> values_{};
-};
-
-/// The value of one chain, which fills every lane, or those of sixteen.
-template <RealType Real>
-Real narrowed(const Lanes& values) {
-  if constexpr (std::same_as<Real, Lanes>) {
-    return values;
-  } else {
-    return lane(values, 0);
-  }
-}
-
-/// A subset's density, as a target in free coordinates. `Model` is `RowModel`: as a template
-/// parameter, here and elsewhere, it spares programs without rows the compiling of these samplers.
-template <class Model>
-struct SubsetTarget {
-  const Model& model;
-  const Subset& subset;
-};
-
-template <class Model, RealType Real, class PointShape>
-class Caller<SubsetTarget<Model>, Real, PointShape> {
- public:
-  Caller(SubsetTarget<Model>& target, Index /*size*/)
-      : model_(target.model), subset_(&target.subset) {}
-
-  [[gnu::noinline]] Real operator()(const Vector<Real>& position, const MaskOf<Real>& /*wanted*/) {
-    model_.place(position, points_);
-    return narrowed<Real>(model_.log_density(points_, *subset_));
-  }
-
- private:
-  Model model_;
-  const Subset* subset_;
-  typename Model::Points points_{};
+  std::array<RowRange, batch_size> local_{};
+  std::vector<Real> shared_;  // three sums, then the changes of blocks that ranks split
 };
 
 }  // namespace hastings::detail

@@ -9,7 +9,7 @@
 
 #include "hastings/adaptation/warm_up.hpp"
 #include "hastings/bootstrap/recentring.hpp"
-#include "hastings/bootstrap/row_model.hpp"
+#include "hastings/bootstrap/subset_target.hpp"
 #include "hastings/run/sampler.hpp"
 
 namespace hastings::detail {
@@ -32,22 +32,26 @@ inline Parameters free_parameters(const Parameters& parameters) {
   return result;
 }
 
-inline Eigen::VectorXd mean_column(const Eigen::MatrixXd& columns) {
+template <class Matrix>
+Eigen::VectorXd mean_column(const Matrix& columns) {
   Eigen::VectorXd sum = Eigen::VectorXd::Zero(columns.rows());
   for (Index i = 0; i < columns.cols(); ++i) sum += columns.col(i) - columns.col(0);
   return columns.col(0) + sum / static_cast<double>(columns.cols());
 }
 
-inline Eigen::MatrixXd shifted(Eigen::MatrixXd columns, const Eigen::VectorXd& by) {
+template <class Matrix>
+Matrix shifted(Matrix columns, const Eigen::VectorXd& by) {
   for (Index i = 0; i < columns.cols(); ++i) columns.col(i) += by;
   return columns;
 }
 
-inline Eigen::MatrixXd centred(const Eigen::MatrixXd& columns) {
+template <class Matrix>
+Matrix centred(const Matrix& columns) {
   return shifted(columns, -mean_column(columns));
 }
 
-inline void append_columns(Eigen::MatrixXd& all, const Eigen::MatrixXd& more) {
+template <class Matrix>
+void append_columns(Matrix& all, const Eigen::MatrixXd& more) {
   all.conservativeResize(more.rows(), all.cols() + more.cols());
   all.rightCols(more.cols()) = more;
 }
@@ -82,14 +86,17 @@ struct Pilot {
   Eigen::MatrixXd positions;
   Triangular factor;
   Index steps = 0;
-
   /// Whether some chain is farther from the others than one mode allows.
-  [[nodiscard]] bool is_split() const {
-    Eigen::MatrixXd whitened = centred(positions).transpose();
-    factor.solve_rows(whitened);
-    return whitened.cwiseAbs().maxCoeff() > 12;
-  }
+  bool is_split = false;
 };
+
+/// In sds, along the axis where that is farthest.
+template <class Matrix>
+double farthest_from_mean(const Matrix& columns, const Triangular& factor) {
+  Matrix whitened = centred(columns).transpose();
+  factor.solve_rows(whitened);
+  return whitened.cwiseAbs().maxCoeff();
+}
 
 /// A subset's peak, and proposals that suit it. Without a peak there are only the pilot's walks.
 struct Aim {
@@ -127,6 +134,7 @@ class SubsetChains {
     pilot.steps = budget.used();
     chains.for_each_group_in_order(
         [&](auto& group) { group.store(group.point.position, pilot.positions); });
+    pilot.is_split = farthest_from_mean(pilot.positions, pilot.factor) > 12;
     return pilot;
   }
 
@@ -135,7 +143,7 @@ class SubsetChains {
   [[nodiscard]] Aim aim(const Subset& subset, const Aim& from) const {
     Model model = model_;
     const auto heights = [&](const Eigen::MatrixXd& x) { return model.heights(x, subset); };
-    const Climb top = climb(heights, from.centre, from.factor, 60);
+    const auto top = climb(heights, from.centre, from.factor, 60);
     if (!top.has_arrived() || top.fit.width_error() > 3) return {from.centre, from.factor, false};
     return {top.fit.peak(), top.fit.fitted_factor(), true};
   }
@@ -144,7 +152,7 @@ class SubsetChains {
   [[nodiscard]] double skewness(const Subset& subset, const Aim& aim) const {
     Model model = model_;
     const auto heights = [&](const Eigen::MatrixXd& x) { return model.heights(x, subset); };
-    const Quadratic fit = fit_quadratic(heights, aim.centre, aim.factor);
+    const auto fit = fit_quadratic(heights, aim.centre, aim.factor);
     return fit.has_peak() ? departure_from(fit, heights, plan_.seed).skewness : infinity;
   }
 

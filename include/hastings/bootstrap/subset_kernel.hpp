@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string>
 
-#include "hastings/bootstrap/row_model.hpp"
+#include "hastings/bootstrap/subset_target.hpp"
 #include "hastings/kernels/kernel.hpp"
 #include "hastings/kernels/report.hpp"
 #include "hastings/proposals/walk_and_jump.hpp"
@@ -39,16 +39,15 @@ class RatioEstimator {
   [[gnu::noinline]] Estimate operator()(const Position& from, const Position& to, Dice dice) {
     model_.place(from, from_);
     model_.place(to, to_);
-    Changes changes;
-    for (Index i = 0; i < design_.count; ++i)
-      model_.add_changes(from_, to_, drawer_(dice), changes);
+    const Changes changes =
+        model_.changes(from_, to_, design_.count, [&] { return drawer_(dice); });
 
     const auto m = static_cast<double>(design_.size);
     const auto k = static_cast<double>(design_.count);
     const double unread =
         design_.with_replacement ? 1 : 1 - m / static_cast<double>(design_.units.count());
     const Lanes spread = (changes.squares - changes.sum * changes.sum / (m * k)) / (m * k - 1);
-    return {changes.sum / k, unread * m / k * spread, changes.is_nan};
+    return {changes.sum / k, unread * m / k * spread, to_.possible && isnan(changes.height)};
   }
 
  private:

@@ -4,24 +4,28 @@
 #include <algorithm>
 #include <cmath>
 #include <concepts>
-#include <cstdint>
+#include <cstring>
 #include <functional>
-#include <optional>
 #include <span>
+#include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "hastings/math/message.hpp"
-#include "hastings/math/xoshiro.hpp"
+#include "hastings/math/tape.hpp"
 #include "hastings/model/caller.hpp"
+#include "hastings/model/ranks.hpp"
 
 namespace hastings {
 
 namespace detail {
 
+inline constexpr Index max_rows = Index{1} << 62;
+
 /// A count of any numeric type, checked to be a whole number in the range.
 template <Arithmetic T>
-Index checked_whole(const char* name, T count, Index least, Index most = Index{1} << 62) {
+Index checked_whole(const char* name, T count, Index least, Index most = max_rows) {
   const auto value = static_cast<double>(count);
   if (!(value >= static_cast<double>(least) && value <= static_cast<double>(most) &&
         value == std::floor(value))) {
@@ -33,24 +37,70 @@ Index checked_whole(const char* name, T count, Index least, Index most = Index{1
 /// Rows are summed this many at a time, which keeps rounding small and the rows in cache.
 inline constexpr Index rows_per_chunk = 1024;
 
-}  // namespace detail
-
-/// Where one process's rows lie among those of all the processes, or ranks, that sample together.
-struct Shard {
-  /// This rank's first row, counted over all ranks.
-  Index first = 0;
-  /// The rows of all ranks.
-  Index total = 0;
-  /// Replaces each value by its sum over all ranks, which must get the same bytes. Every rank makes
-  /// the same calls in the same order, from the thread that called `sample`.
-  std::function<void(std::span<double>)> add_over_ranks = {};
+/// The rows from `begin` up to but not including `end`.
+struct RowRange {
+  Index begin;
+  Index end;
 };
 
-namespace detail {
+/// Which rows this process holds: all of them, or a consecutive range if ranks share them.
+class Shard {
+ public:
+  explicit Shard(Index rows) : mine_{0, rows}, total_(rows) {}
+
+  /// Counts are checked after they are exchanged, so that a bad one leaves no rank waiting.
+  Shard(double count, Ranks& ranks) : ranks_(&ranks) {
+    for (const std::string& bytes :
+         ranks.exchange({reinterpret_cast<char*>(&count), sizeof count})) {
+      if (bytes.size() != sizeof count) fail("every rank has to make its Rows at the same point");
+      double theirs = 0;
+      std::memcpy(&theirs, bytes.data(), sizeof theirs);
+      const std::string name = message("the number of rows on rank ", ends_.size());
+      const Index end = total_ + checked_whole(name.c_str(), theirs, 0, max_rows - total_);
+      if (std::ssize(ends_) == ranks.rank()) mine_ = {total_, end};
+      ends_.push_back(total_ = end);
+    }
+    checked_whole("the number of rows on all ranks", total_, 1);
+  }
+
+  [[nodiscard]] Ranks* ranks() const { return ranks_; }
+  [[nodiscard]] Index total() const { return total_; }
+  [[nodiscard]] RowRange mine() const { return mine_; }
+
+  /// This rank's part of some rows, which may be empty, in its own numbering.
+  [[nodiscard]] RowRange local(RowRange rows) const {
+    return {std::clamp(rows.begin, mine_.begin, mine_.end) - mine_.begin,
+            std::clamp(rows.end, mine_.begin, mine_.end) - mine_.begin};
+  }
+
+  /// Whether these rows lie on more than one rank.
+  [[nodiscard]] bool splits(RowRange rows) const {
+    return ranks_ != nullptr && rows.end - rows.begin > 1 &&
+           *std::upper_bound(ends_.begin(), ends_.end(), rows.begin) < rows.end;
+  }
+
+  /// Adds what the other ranks got at the same `points`: a number, lanes, or a matrix of those.
+  template <class Points>
+  [[gnu::noinline]] void add_other_ranks(std::span<double> values, const Points& points) const {
+    if (ranks_ == nullptr) return;
+    if constexpr (requires { points.eval(); }) {
+      ranks_->sum(values, key_of(points.eval()));
+    } else {
+      const CommonReal<Points> x = points;
+      ranks_->sum(values, key_of_bytes(&x, sizeof x));
+    }
+  }
+
+ private:
+  Ranks* ranks_ = nullptr;
+  RowRange mine_{};
+  Index total_ = 0;
+  std::vector<Index> ends_;  // of each rank's rows
+};
 
 template <RealType Real>
-void add_over_ranks(const Shard& shard, std::span<Real> values) {
-  shard.add_over_ranks({&lane(values.front(), 0), values.size() * width_of<Real>});
+std::span<double> as_doubles(Real* values, std::size_t count = 1) {
+  return {&lane(*values, 0), count * width_of<Real>};
 }
 
 }  // namespace detail
@@ -65,47 +115,22 @@ class Rows {
  public:
   template <detail::Arithmetic Count>
   Rows(Count count, Function f)
-      : size_(detail::checked_whole("the number of rows", count, 1)), f_(std::move(f)) {}
+      : shard_(detail::checked_whole("the number of rows", count, 1)), f_(std::move(f)) {}
 
-  /// This rank's `count` rows, which `f` numbers from 0.
+  /// Rows that are sharded over the ranks, in order of rank. Each gives the count of its own, which
+  /// may be 0, and `f` numbers those from 0. All ranks have to make this call together.
   template <detail::Arithmetic Count>
-  Rows(Count count, Function f, Shard shard)
-      : size_(detail::checked_whole("the number of rows", count, 0)),
-        f_(std::move(f)),
-        shard_(std::move(shard)) {
-    detail::checked_whole("the shards' total of rows", shard_->total, (std::max)(size_, Index{1}));
-    detail::checked_whole("the shard's first row", shard_->first, 0, shard_->total - size_);
-    if (!shard_->add_over_ranks) detail::fail("the shard has no function add_over_ranks");
-  }
+  Rows(Count count, Function f, Ranks& ranks)
+      : shard_(static_cast<double>(count), ranks), f_(std::move(f)) {}
 
   /// Over all ranks.
-  [[nodiscard]] Index size() const { return shard_ ? shard_->total : size_; }
-  [[nodiscard]] Index local_size() const { return size_; }
-  [[nodiscard]] bool is_sharded() const { return shard_.has_value(); }
-  [[nodiscard]] const std::optional<Shard>& shard() const { return shard_; }
-
-  /// The seed of the rank that holds row 0. All ranks call this together, and all throw unless
-  /// their shards hold every row once.
-  [[nodiscard]] std::uint64_t agree_on(std::uint64_t seed) const {
-    if (!shard_) return seed;
-    // Marks of the shards' ends cancel if each begins where another ends, and exactly so.
-    const auto mark = [](Index row) {
-      return static_cast<double>(detail::split_mix(1, static_cast<std::uint64_t>(row)) >> 32);
-    };
-    const auto [first, total] = std::pair(shard_->first, shard_->total);
-    const double leads = first == 0 && size_ > 0 ? 1 : 0;
-    double sums[] = {leads * static_cast<double>(seed >> 32),
-                     leads * static_cast<double>(seed & 0xffffffffU),
-                     mark(first + size_) - mark(first) - leads * (mark(total) - mark(0)),
-                     mark(total), 1, static_cast<double>(size_)};
-    shard_->add_over_ranks(sums);
-    const auto [high, low, unmatched, totals, ranks, rows] = sums;
-    if (unmatched != 0 || totals != ranks * mark(total) || rows != static_cast<double>(total)) {
-      detail::fail("the shards must hold each of the ", total, " rows once, but they hold ", rows,
-                   " in all, and this rank has ", size_, " from row ", first);
-    }
-    return static_cast<std::uint64_t>(high) << 32 | static_cast<std::uint64_t>(low);
-  }
+  [[nodiscard]] Index size() const { return shard_.total(); }
+  /// This rank's rows, and where they begin among all.
+  [[nodiscard]] Index local_size() const { return shard_.mine().end - first_row(); }
+  [[nodiscard]] Index first_row() const { return shard_.mine().begin; }
+  /// Null unless the rows are sharded.
+  [[nodiscard]] Ranks* ranks() const { return shard_.ranks(); }
+  [[nodiscard]] const detail::Shard& shard() const { return shard_; }
 
   /// The log likelihood of this rank's rows from `begin` up to but not including `end`.
   template <class Theta>
@@ -115,25 +140,27 @@ class Rows {
     return total;
   }
 
-  /// The log likelihood of all rows.
+  /// The log likelihood of all rows. If they are sharded, all ranks have to ask together.
   template <class Theta>
-  [[gnu::flatten, gnu::noinline]] Sum<Theta> operator()(const Theta& theta) const {
-    Sum<Theta> total = 0.0;
-    for (Index begin = 0; begin < size_; begin += detail::rows_per_chunk) {
-      total += sum(theta, begin, (std::min)(size_, begin + detail::rows_per_chunk));
-    }
-    if (shard_) [[unlikely]] {
-      Sum<Theta> shared = total;  // the total's address must not escape from the loop
-      detail::add_over_ranks(*shard_, std::span(&shared, 1));
-      return shared;
-    }
+  Sum<Theta> operator()(const Theta& theta) const {
+    Sum<Theta> total = local_sum(theta);
+    shard_.add_other_ranks(detail::as_doubles(&total), theta);
     return total;
   }
 
  private:
-  Index size_;
+  template <class Theta>
+  [[gnu::flatten, gnu::noinline]] Sum<Theta> local_sum(const Theta& theta) const {
+    const Index size = local_size();
+    Sum<Theta> total = 0.0;
+    for (Index begin = 0; begin < size; begin += detail::rows_per_chunk) {
+      total += sum(theta, begin, (std::min)(size, begin + detail::rows_per_chunk));
+    }
+    return total;
+  }
+
+  detail::Shard shard_;
   mutable Function f_;
-  std::optional<Shard> shard_;
 };
 
 namespace detail {
@@ -142,36 +169,9 @@ template <class Function>
 inline constexpr bool is_vectorised<Rows<Function>> = is_vectorised<Function>;
 
 template <class T>
-inline constexpr bool is_rows = false;
-template <class Function>
-inline constexpr bool is_rows<Rows<Function>> = true;
-
-template <class T>
 inline constexpr bool is_posterior_of_rows = false;
 template <class Prior, class Function>
 inline constexpr bool is_posterior_of_rows<Posterior<Prior, Rows<Function>>> = true;
-
-template <class T>
-bool is_sharded(const T& target) {
-  if constexpr (is_posterior_of_rows<T>) {
-    return target.likelihood.is_sharded();
-  } else if constexpr (is_rows<T>) {
-    return target.is_sharded();
-  } else {
-    return false;
-  }
-}
-
-/// Ranks stay in step only with one seed and one thread.
-template <class T, class Plan>
-void suit_shards(const T& target, Plan& plan) {
-  if constexpr (is_posterior_of_rows<T>) {
-    suit_shards(target.likelihood, plan);
-  } else if constexpr (is_rows<T>) {
-    plan.seed = target.agree_on(plan.seed);
-    if (target.is_sharded()) plan.threads = 1;
-  }
-}
 
 template <class Result, class Argument, class Row>
 std::function<Result(Argument)> without_row(const std::function<Result(Argument, Row)>&);
