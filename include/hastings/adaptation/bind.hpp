@@ -59,6 +59,12 @@ struct Binder {
     static_assert(!Proposal<K> && !NaturalProposal<K>,
                   "this is a proposal, not a kernel: write hs::Metropolis{proposal}");
     static_assert(!RunsAlone<K>, "hs::Tempering and hs::Ensemble can't be parts of another kernel");
+    using PointShape = typename Where::PointShape;
+    using Flat = double (*)(const typename PointShape::template Argument<double>&);
+    static_assert(Proposal<K> || NaturalProposal<K> || RunsAlone<K> ||
+                      Kernel<K, BasicScorer<Flat, double, PointShape>>,
+                  "each part of a kernel must be a kernel, with const members init(scorer, point) "
+                  "and step(scorer, state, stream)");
     scope.claim(Mover::own);
     return kernel;
   }
@@ -191,6 +197,8 @@ struct Bound {
     }
     return columns;
   }
+
+  void persist(Archive& archive) { persist_if_able(archive, kernel); }
 
   void check_that_all_move(const Parameters& parameters) const {
     const Columns still = moved_by(Mover::nothing);

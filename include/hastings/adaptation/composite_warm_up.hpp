@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <tuple>
 #include <type_traits>
 #include <vector>
@@ -67,11 +68,23 @@ struct ChainsOnColumns {
   }
 };
 
+template <class K>
+inline constexpr bool has_library_steps = std::same_as<K, SelfTuning>;
+template <class P>
+inline constexpr bool has_library_steps<Metropolis<P>> = std::is_base_of_v<FreeStep, P>;
+template <class... Kernels>
+inline constexpr bool has_library_steps<std::tuple<Kernels...>> = (has_library_steps<Kernels> ||
+                                                                   ...);
+template <std::derived_from<Composite> K>
+inline constexpr bool has_library_steps<K> = has_library_steps<decltype(K::parts)>;
+
 /// A rough sd for each coordinate. Only those that the library's own steps move are scouted.
 template <class K, class Chains>
 Eigen::VectorXd scout_for(const Bound<K>& bound, Chains& chains, WarmupBudget& budget) {
   if constexpr (std::same_as<K, SelfTuning>) {
     return Scout<Chains>(chains).run(budget);
+  } else if constexpr (!has_library_steps<K>) {
+    return Eigen::VectorXd::Ones(chains.dimension());
   } else {
     const Columns columns = bound.moved_by(Mover::library);
     Eigen::VectorXd sds = Eigen::VectorXd::Ones(chains.dimension());

@@ -55,6 +55,11 @@ struct BoundEnsemble {
     if (starts.rows() > 0) check_span(starts, all);
   }
 
+  void persist(Archive& archive) {
+    archive(kernel);
+    archive.expect("set of starting walkers", starts);
+  }
+
   Walkers<Moves...> kernel;
   const Parameters* parameters;
   /// In free coordinates, if they were given.
@@ -86,6 +91,10 @@ struct Warmup<BoundEnsemble<Moves...>> {
   static Walkers<Moves...> run(const BoundEnsemble<Moves...>& bound, Chains& chains,
                                WarmupBudget& budget) {
     place(bound, chains, budget);
+    chains.for_each_group_in_order([](auto& group) {
+      group.point = group.scorer.walkers.back();
+      group.scorer.walkers.pop_back();
+    });
     Walkers<Moves...> in_step = bound.kernel;
     in_step.turn = 1;
     for (Index wanted = 128; budget.left() > 0; wanted *= 2) {
@@ -98,7 +107,6 @@ struct Warmup<BoundEnsemble<Moves...>> {
           for (Index w = 0; w < in_step.count; ++w) in_step.step(group.scorer, state, group.stream);
         });
         group.scorer.walkers = std::move(state.others);
-        group.scorer.walkers.push_back(state.current);
       });
       const Disagreement disagreement = window.disagreement();
       budget.note_mixing(disagreement.autocorrelation_time);

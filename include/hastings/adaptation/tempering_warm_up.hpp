@@ -22,6 +22,12 @@ struct BoundTempering {
   Bound<K> bound;
   std::vector<double> given_ladder;
   const Parameters* parameters;
+
+  void persist(Archive& archive) {
+    archive.expect("kernel", "Tempering");
+    archive.expect("ladder", given_ladder);
+    archive(bound);
+  }
 };
 
 template <class K, class Chains>

@@ -38,11 +38,6 @@ struct BlockPoint {
     whole.pair_with(other.whole, visit);
     visit(log_density, other.log_density);
   }
-
-  void persist(Archive& archive) {
-    archive.sized(position);
-    archive(whole, log_density);
-  }
 };
 
 template <class Whole, RealType Real = decltype(Whole::log_density)>

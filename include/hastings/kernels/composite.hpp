@@ -59,16 +59,18 @@ void persist_parts(Archive& archive, std::tuple<Items...>& parts) {
   std::apply([&](Items&... items) { persist_if_able(archive, items...); }, parts);
 }
 
+template <class Point>
+void persist_point(Archive& archive, Point& point) {
+  point.pair_with(point, [&](auto& part, auto& /*same*/) { archive.sized(part); });
+}
+
 /// The chain's point, and the states of the parts that it is lent to.
 template <class Point, class... States>
 struct LendingState {
   Point current;
   std::tuple<States...> parts;
 
-  void persist(Archive& archive) {
-    archive(current);
-    persist_parts(archive, parts);
-  }
+  void persist(Archive& archive) { persist_parts(archive, parts); }
 };
 
 template <class S, class... Kernels>

@@ -40,8 +40,6 @@ struct Screened : Composite {
     Cheap cheap;
     typename Cheap::Point before;
     std::tuple<StateOf<OnColumns<K>, Cheap>> parts;
-
-    void persist(Archive& archive) { archive(this->current, parts); }
   };
 
   template <PointScorer S>

@@ -104,6 +104,7 @@ class Scorer<WithWalkers<UserTarget>, Real, PointShape>
   Scorer(WithWalkers<UserTarget>& with, const Parameters& parameters, Index chains = width_of<Real>)
       : Base(*with.target, parameters, chains) {}
 
+  /// All but the one at the chain's own point.
   std::vector<typename Base::Point> walkers;
 };
 
@@ -123,16 +124,15 @@ struct Walkers {
     Index steps_in_turn = 0;
 
     void persist(Archive& archive) {
-      archive(this->current, next, steps_in_turn);
-      for (Point& other : others) archive(other);
+      archive(next, steps_in_turn);
+      for (Point& other : others) persist_point(archive, other);
       archive.require(next < others.size(), "a walker's number is too large");
     }
   };
 
   template <PointScorer S>
-  State<typename S::Point> init(S& scorer, const typename S::Point& /*start*/) const {
-    const auto& all = scorer.walkers;
-    return {{all.back(), all.back()}, {all.begin(), all.end() - 1}};
+  State<typename S::Point> init(S& scorer, const typename S::Point& start) const {
+    return {{start, start}, scorer.walkers};
   }
 
   template <PointScorer S>

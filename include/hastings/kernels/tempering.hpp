@@ -85,30 +85,27 @@ struct Ladder {
     Eigen::Matrix<Real, Eigen::Dynamic, Eigen::Dynamic> sums = {};
 
     void persist(Archive& archive) {
-      archive(current, round_trips, scans);
+      archive(round_trips, scans);
       archive.sized(legs, rejections, log_weights, sums);
       for (auto& rung : rungs) {
-        if constexpr (Persistent<StateOf<K, S>>) {
-          archive(rung);
-        } else {
-          archive(rung.current);
-        }
+        persist_point(archive, rung.current);
+        persist_if_able(archive, rung);
       }
     }
   };
 
-  /// The rungs' points come from the scorer, where warm-up left them.
+  /// The other rungs' points come from the scorer, where warm-up left them.
   template <PointScorer S>
   State<S> init(S& scorer, const typename S::Point& start) const {
     State<S> state{start, start, scorer.chains()};
     scorer.rungs.resize(betas.size(), start);  // a loaded ladder is not the one that warm-up built
+    scorer.rungs.back() = start;
     for (std::size_t k = 0; k < betas.size(); ++k) {
       scorer.set_beta(betas[k]);
       scorer.rungs[k].temper(betas[k]);
       state.rungs.push_back(kernels[k].init(scorer, scorer.rungs[k]));
     }
     const Index rungs = std::ssize(betas);
-    state.current = scorer.rungs.back();
     state.legs.setConstant(rungs, not_begun);
     state.rejections.setZero(rungs - 1);
     state.log_weights.setConstant(rungs - 1, -infinity);

@@ -35,11 +35,6 @@ struct TemperedPoint : Plain {
     visit(log_reference, other.log_reference);
     visit(log_likelihood, other.log_likelihood);
   }
-
-  void persist(Archive& archive) {
-    Plain::persist(archive);
-    archive(log_reference, log_likelihood);
-  }
 };
 
 template <class UserPosterior, RealType Real, class PointShape>
