@@ -122,31 +122,41 @@ std::string notes_text(const Summary& summary, const Note& note) {
   return text;
 }
 
-inline std::string summary_text(const Summary& summary) {
-  std::vector<std::string> cells{"name", "mean", "mcse",  "sd",       "5%",
-                                 "50%",  "95%",  "R-hat", "bulk ESS", "tail ESS"};
-  const std::size_t columns = cells.size();
-  for (const SummaryRow& row : summary) {
-    // Ties can leave a quantile's MCSE zero or undefined, and short chains leave all undefined.
-    const double otherwise = row.mcse_mean > 0 ? row.mcse_mean : row.sd / 10;
-    cells.push_back(row.name);
-    cells.push_back(estimate_text(row.mean, row.mcse_mean, otherwise));
-    cells.push_back(significant_text(row.mcse_mean, 2));
-    // A nearly balanced indicator's sd has a vanishing first-order error.
-    cells.push_back(estimate_text(row.sd, std::fmax(row.mcse_sd, otherwise / 10), otherwise));
-    cells.push_back(estimate_text(row.q05, row.mcse_q05, otherwise));
-    cells.push_back(estimate_text(row.q50, row.mcse_q50, otherwise));
-    cells.push_back(estimate_text(row.q95, row.mcse_q95, otherwise));
-    cells.push_back(rhat_text(row.rhat));
-    cells.push_back(ess_text(row.ess_bulk));
-    cells.push_back(ess_text(row.ess_tail));
-  }
+inline std::vector<std::string> summary_headings() {
+  return {"name", "mean", "mcse", "sd", "5%", "50%", "95%", "R-hat", "bulk ESS", "tail ESS"};
+}
+
+/// Adds what stands under those headings.
+inline void add_summary_cells(const SummaryRow& row, std::vector<std::string>& cells) {
+  // Ties can leave a quantile's MCSE zero or undefined, and short chains leave all undefined.
+  const double otherwise = row.mcse_mean > 0 ? row.mcse_mean : row.sd / 10;
+  cells.push_back(printable_text(row.name));
+  cells.push_back(estimate_text(row.mean, row.mcse_mean, otherwise));
+  cells.push_back(significant_text(row.mcse_mean, 2));
+  // A nearly balanced indicator's sd has a vanishing first-order error.
+  cells.push_back(estimate_text(row.sd, std::fmax(row.mcse_sd, otherwise / 10), otherwise));
+  cells.push_back(estimate_text(row.q05, row.mcse_q05, otherwise));
+  cells.push_back(estimate_text(row.q50, row.mcse_q50, otherwise));
+  cells.push_back(estimate_text(row.q95, row.mcse_q95, otherwise));
+  cells.push_back(rhat_text(row.rhat));
+  cells.push_back(ess_text(row.ess_bulk));
+  cells.push_back(ess_text(row.ess_tail));
+}
+
+/// The reasons for anything undefined, and any stuck chains.
+inline std::string summary_notes(const Summary& summary) {
   const auto stuck = [](const SummaryRow& row) {
     if (row.stuck_chains.empty()) return std::string();
     return chains_text(row.stuck_chains) + " never moved (stuck)";
   };
-  return table_text(cells, columns) + notes_text(summary, undefined_reason) +
-         notes_text(summary, stuck);
+  return notes_text(summary, undefined_reason) + notes_text(summary, stuck);
+}
+
+inline std::string summary_text(const Summary& summary) {
+  std::vector<std::string> cells = summary_headings();
+  const std::size_t columns = cells.size();
+  for (const SummaryRow& row : summary) add_summary_cells(row, cells);
+  return table_text(cells, columns) + summary_notes(summary);
 }
 
 }  // namespace detail

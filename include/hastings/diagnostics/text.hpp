@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstddef>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "hastings/math/eigen.hpp"
@@ -86,15 +87,38 @@ inline std::string chains_text(const std::vector<Index>& chains) {
 
 inline constexpr std::size_t max_line_width = 99;
 
-/// The number of characters in UTF-8 text.
+/// With spaces for control characters, which would break a table or command a terminal.
+inline std::string printable_text(std::string text) {
+  for (char& c : text) c = static_cast<unsigned char>(c) < 0x20 || c == 0x7F ? ' ' : c;
+  return text;
+}
+
+inline bool is_utf8_continuation(char byte) {
+  return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80;
+}
+
+/// A terminal's columns: none for a combining accent, such as a hat, and two for East Asian script.
+inline std::size_t character_width(char32_t c) {
+  const auto in = [c](char32_t first, char32_t last) { return c >= first && c <= last; };
+  if (in(0x300, 0x36F) || in(0x20D0, 0x20FF)) return 0;
+  return in(0x2E80, 0xA4CF) || in(0xAC00, 0xD7A3) || in(0xFF01, 0xFF60) ? 2 : 1;
+}
+
+/// The columns that UTF-8 text takes.
 inline std::size_t text_width(const std::string& text) {
   std::size_t width = 0;
-  for (const char byte : text) width += (static_cast<unsigned char>(byte) & 0xC0U) != 0x80 ? 1 : 0;
+  for (std::size_t i = 0; i < text.size();) {
+    char32_t c = static_cast<unsigned char>(text[i++]);
+    if (c >= 0xC0) c &= c >= 0xE0 ? 0x0F : 0x1F;
+    while (i < text.size() && is_utf8_continuation(text[i])) c = c << 6 | (text[i++] & 0x3F);
+    width += character_width(c);
+  }
   return width;
 }
 
 /// One sentence, broken at spaces into lines that fit.
 inline std::string wrapped_text(std::string text) {
+  text = printable_text(std::move(text));
   for (std::size_t start = 0; text.size() - start > max_line_width;) {
     const std::size_t space = text.rfind(' ', start + max_line_width);
     if (space == std::string::npos || space < start) break;

@@ -115,6 +115,8 @@ class Fit {
   /// The steps of warm-up that each chain took.
   [[nodiscard]] Index warmup() const { return record_.warmup; }
   [[nodiscard]] std::uint64_t seed() const { return record_.seed; }
+  /// The effective sample size that `converged` asks for.
+  [[nodiscard]] double min_ess() const { return record_.min_ess; }
 
   /// These two count every step after warm-up, whether or not it was kept.
   [[nodiscard]] double acceptance_rate() const {

@@ -36,8 +36,9 @@ struct RunInfo {
 
 /// Anything that can be called with a draw. Calls come from the thread that called `sample`,
 /// iteration by iteration and chain by chain within each. A sink may also have these members:
-/// `begin(const RunInfo&)`, called after warm-up; `flush()`, called every second or so; and
-/// `end()`, called after the last draw unless the run throws.
+/// `check_destination()`, called before warm-up so that it can refuse early; `begin(const
+/// RunInfo&)`, called after warm-up; `flush()`, called every second or so; and `end()`, called
+/// after the last draw unless the run throws.
 template <class T>
 concept Sink = std::invocable<T&, const Draw&>;
 
@@ -58,16 +59,19 @@ class AnySink {
     }
   }
 
+  void check_destination() const { send_({.call = Call::check}); }
   void begin(const RunInfo& info) const { send_({.info = &info}); }
   void operator()(const Draw& draw) const { send_({.draw = &draw}); }
-  void flush() const { send_({}); }
-  void end() const { send_({.is_end = true}); }
+  void flush() const { send_({.call = Call::flush}); }
+  void end() const { send_({.call = Call::end}); }
 
  private:
+  enum class Call { check, flush, end };
+
   struct Event {
     const Draw* draw = nullptr;
     const RunInfo* info = nullptr;
-    bool is_end = false;
+    Call call = {};  // if there is neither
   };
 
   template <class S>
@@ -76,7 +80,9 @@ class AnySink {
       static_cast<void>(std::invoke(sink, *event.draw));
     } else if (event.info != nullptr) {
       if constexpr (requires { sink.begin(*event.info); }) sink.begin(*event.info);
-    } else if (event.is_end) {
+    } else if (event.call == Call::check) {
+      if constexpr (requires { sink.check_destination(); }) sink.check_destination();
+    } else if (event.call == Call::end) {
       if constexpr (requires { sink.end(); }) static_cast<void>(sink.end());
     } else if constexpr (requires { sink.flush(); }) {
       sink.flush();

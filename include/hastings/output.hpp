@@ -1,0 +1,5 @@
+// Draws as CSV files, and a fit as a page of plots.
+#pragma once
+
+#include "hastings/io/stan_csv.hpp"
+#include "hastings/io/tidy_csv.hpp"
