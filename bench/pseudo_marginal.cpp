@@ -1,6 +1,7 @@
 // One correlated pseudo-marginal iteration, in microseconds: every auxiliary normal is refreshed,
 // the likelihood is estimated, and the move is accepted or rejected.
 #include <hastings/pseudo_marginal.hpp>
+#include <string>
 
 #include "../examples/dax_data.hpp"
 #include "workloads.hpp"
@@ -31,10 +32,20 @@ void time_iterations(benchmark::State& state, const Likelihood& likelihood, doub
   }
 }
 
+template <bool OnLanes>
+auto on_lanes_if(auto function) {
+  if constexpr (OnLanes) {
+    return hs::vectorised(function);
+  } else {
+    return function;
+  }
+}
+
+template <bool OnLanes>
 void random_effects(benchmark::State& state, int more_units, int more_draws) {
   const hs::Index units = 8192 * more_units;
   const Eigen::ArrayXd y = 0.5 + std::sqrt(2.0) * hs::Stream<double>(2).normals(units).array();
-  const auto log_weight = hs::vectorised(
+  const auto log_weight = on_lanes_if<OnLanes>(
       [&](double theta, hs::Index t, auto u) { return hs::std_normal_lpdf(y[t] - theta - u); });
   time_iterations(state, hs::ImportanceSampler{units, log_weight, 56 * more_draws}, 0.5,
                   more_units * more_draws > 1 ? 50 : 100);
@@ -57,12 +68,12 @@ struct VolatilityByDensity : Volatility {
   }
 };
 
-template <class Model>
+template <class Model, bool OnLanes>
 void volatility(benchmark::State& state, int more_times, int more_particles) {
   const std::vector<double> once = read_dax();
   std::vector<double> y;
   for (int i = 0; i < more_times; ++i) y.insert(y.end(), once.begin(), once.end());
-  const auto make_model = hs::vectorised([](double mu) {
+  const auto make_model = on_lanes_if<OnLanes>([](double mu) {
     Model model{};
     static_cast<Volatility&>(model) = {mu, 0.96, 0.2};
     return model;
@@ -71,16 +82,19 @@ void volatility(benchmark::State& state, int more_times, int more_particles) {
 }
 
 const bool registered = [] {
-  const auto add = [](const char* name, auto run, int more_data, int more_draws) {
-    benchmark::RegisterBenchmark(name, run, more_data, more_draws)->Iterations(1)->Arg(1);
+  const auto add = [](const std::string& name, auto run, int more_data, int more_draws) {
+    benchmark::RegisterBenchmark(name.c_str(), run, more_data, more_draws)->Iterations(1)->Arg(1);
   };
-  add("re/default", random_effects, 1, 1);
-  add("re-10T/default", random_effects, 10, 1);
-  add("re-10N/default", random_effects, 1, 10);
-  add("sv/default", volatility<Volatility>, 1, 1);
-  add("sv/normal_lpdf", volatility<VolatilityByDensity>, 1, 1);
-  add("sv-10T/default", volatility<Volatility>, 10, 1);
-  add("sv-10N/default", volatility<Volatility>, 1, 10);
+  const auto add_sizes = [&](const std::string& workload, const std::string& variant, auto run) {
+    add(workload + "/" + variant, run, 1, 1);
+    add(workload + "-10T/" + variant, run, 10, 1);
+    add(workload + "-10N/" + variant, run, 1, 10);
+  };
+  add_sizes("re", "vectorised", random_effects<true>);
+  add_sizes("re", "plain", random_effects<false>);
+  add_sizes("sv", "vectorised", volatility<Volatility, true>);
+  add_sizes("sv", "plain", volatility<Volatility, false>);
+  add("sv/normal_lpdf", volatility<VolatilityByDensity, true>, 1, 1);
   return true;
 }();
 

@@ -2,9 +2,11 @@
 #include <functional>
 #include <sstream>
 #include <string>
+#include <vector>
 
 #include "support/catch.hpp"
 #include "support/latent_models.hpp"
+#include "support/resume.hpp"
 
 namespace {
 
@@ -129,8 +131,9 @@ TEST_CASE("a default run finds the random-effects posterior, and reports its tun
 }
 
 TEST_CASE("a short run with slow auxiliaries says so") {
-  const hs::Fit fit = hs::sample(RandomEffects(1024).posterior(1), 0.5,
-                                 {.chains = 1, .draws = 1000, .min_ess = 1, .seed = 1});
+  const hs::Fit fit =
+      hs::sample(RandomEffects(1024).posterior(1), 0.5,
+                 {.chains = 1, .warmup = 2000, .draws = 1000, .min_ess = 1, .seed = 1});
   CHECK(report_of(fit).draws == 1);
   CHECK_FALSE(fit.converged());
   CHECK_CONTAINS(fit.warnings().back(), "auxiliary normals change only");
@@ -254,12 +257,20 @@ struct Bounded : Linear1 {
   }
 };
 
+using MakeBounded = std::function<Bounded(const Eigen::VectorXd&)>;
+
+Bounded make_bounded(const Eigen::VectorXd& a) { return {{a[0]}}; }
+
+hs::Fit sample_bounded(const hs::ParticleFilter<double, MakeBounded>& filter,
+                       const hs::Options& options, double least = 0) {
+  const auto prior = [least](const auto& a) { return a[0] > least ? 0 : -hs::infinity; };
+  return hs::sample(hs::Posterior{prior, filter}, hs::Parameters{{"a", 0.5, hs::between(0, 1)}},
+                    options);
+}
+
 TEST_CASE("estimates of 0 are rejected, and at the start are an error that names the time") {
-  const hs::Parameters start{{"a", 0.5, hs::between(0, 1)}};
-  const auto run = [&](const Eigen::Vector3d& y, double least = 0) {
-    const auto prior = [least](const auto& a) { return a[0] > least ? 0 : -hs::infinity; };
-    const auto make = [](const Eigen::VectorXd& a) { return Bounded{{a[0]}}; };
-    return hs::sample(hs::Posterior{prior, hs::ParticleFilter{y, make, 4}}, start, {.seed = 1});
+  const auto run = [](const Eigen::Vector3d& y, double least = 0) {
+    return sample_bounded({y, make_bounded, 4}, {.seed = 1}, least);
   };
   const hs::Fit fit = run({0.5, -0.3, 2.5});
   CHECK(fit.converged());
@@ -267,6 +278,52 @@ TEST_CASE("estimates of 0 are rejected, and at the start are an error that names
   CHECK_CONTAINS(fit.warnings().at(0), "log weights of NaN");
   CHECK_ERROR("at time 2", run({0.5, -0.3, 1e6}));
   CHECK_ERROR("log prior is -inf or NaN at the start, a = 0.5", run({0, 0, 0}, 0.7));
+}
+
+TEST_CASE("a filter resumes with its tuned particles, its normals, its counts and its paths") {
+  Calls calls;
+  const MakeBounded counted = [&](const Eigen::VectorXd& a) {
+    calls.count();
+    return make_bounded(a);
+  };
+  const Eigen::VectorXd y = Eigen::Vector4d{0.5, -1.8, -0.3, 2.0}.replicate(10, 1);
+  const auto filter = hs::ParticleFilter{y, counted}.keeping_paths(6);
+  std::vector<hs::PseudoMarginalReport> reports;
+  check_resumes(calls, {.warmup = 3000, .draws = 600, .seed = 1}, [&](const hs::Options& options) {
+    hs::Fit fit = sample_bounded(filter, options);
+    if (fit.draw_count() == 600) reports.push_back(report_of(fit));
+    return fit;
+  });
+  REQUIRE(reports.size() == 2);
+  CHECK(reports[0].draws > hs::detail::draws_for(y.size(), 1));
+  CHECK(reports[0].nan_weights > 0);
+  REQUIRE(reports[0].paths.size() == reports[1].paths.size());
+  for (std::size_t i = 0; i < reports[0].paths.size(); ++i) {
+    CHECK(reports[0].paths[i].theta == reports[1].paths[i].theta);
+    CHECK(reports[0].paths[i].states == reports[1].paths[i].states);
+  }
+}
+
+TEST_CASE("tuned blocks resume, and a checkpoint of another estimate is refused") {
+  const RandomEffects model(64);
+  const hs::PseudoMarginal kernel{hs::RandomWalk{}, hs::BlockRefresh{}};
+  const TemporaryFolder folder;
+  hs::Options options{.draws = 300, .seed = 1};
+  const hs::Fit unbroken = hs::sample(model.posterior(8), 0.0, kernel, options);
+  options.checkpoint = folder / "run";
+  options.draws = 100;
+  hs::sample(model.posterior(8), 0.0, kernel, options);
+  options.draws = 300;
+
+  RandomEffects changed = model;
+  changed.y[3] += 0.01;
+  CHECK_ERROR("data have changed", hs::sample(changed.posterior(8), 0.0, kernel, options));
+  CHECK_ERROR("draws of 8, but this call has 9",
+              hs::sample(model.posterior(9), 0.0, kernel, options));
+  CHECK_ERROR("auxiliary normals of 512",
+              hs::sample(RandomEffects(65).posterior(8), 0.0, kernel, options));
+  CHECK_ERROR("another kernel", hs::sample(model.posterior(8), 0.0, options));
+  check_same_fit(hs::sample(model.posterior(8), 0.0, kernel, options), unbroken);
 }
 
 TEST_CASE("a size that can't fit is refused with its bytes") {

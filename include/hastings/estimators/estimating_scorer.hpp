@@ -7,11 +7,13 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <type_traits>
 
 #include "hastings/estimators/estimate.hpp"
 #include "hastings/math/commit.hpp"
+#include "hastings/math/tape.hpp"
 #include "hastings/model/scorer.hpp"
 
 namespace hastings::detail {
@@ -38,6 +40,12 @@ class ChainAuxiliaries {
     if (move) current_.swap(candidate_);
   }
 
+  /// Loading takes the move away, so that the next estimate repeats the chain's own.
+  void persist(Archive& archive) {
+    archive(current_, noise);
+    if (archive.is_loading()) move = nullptr;
+  }
+
  protected:
   void allocate(Index draws) {
     draws_ = draws;
@@ -55,9 +63,20 @@ class ChainAuxiliaries {
     return candidate_.data();
   }
 
-  double note(const Estimate& estimate) {
-    nan_weights += estimate.nan_weights;
-    zero_at_ = estimate.zero_at;
+  /// An estimate as the tape holds it.
+  struct Recorded {
+    double log_value, nan_weights, zero_at;
+  };
+
+  static Recorded recorded(const Estimate& estimate) {
+    return {estimate.log_value, static_cast<double>(estimate.nan_weights),
+            static_cast<double>(estimate.zero_at.value_or(-1))};
+  }
+
+  double note(const Recorded& estimate) {
+    nan_weights += std::llround(estimate.nan_weights);
+    zero_at_.reset();
+    if (estimate.zero_at >= 0) zero_at_ = std::llround(estimate.zero_at);
     return estimate.log_value;
   }
 
@@ -94,7 +113,9 @@ class Caller<Likelihood, double, PointShape> : public ChainAuxiliaries {
 
   [[gnu::noinline]] double operator()(const Natural& x, bool wanted) {
     was_asked_ = wanted;
-    return wanted ? note((*engine_)(theta(x), propose())) : -infinity;
+    if (!wanted) return -infinity;
+    const float* const normals = propose();  // a replay has to move them too
+    return note(taped(x, [&] { return recorded((*engine_)(theta(x), normals)); }));
   }
 
   /// Whether the prior allowed the latest point.
@@ -102,7 +123,9 @@ class Caller<Likelihood, double, PointShape> : public ChainAuxiliaries {
 
   void trace_path([[maybe_unused]] const Natural& x, [[maybe_unused]] Eigen::MatrixXd& path) {
     if constexpr (requires { &Engine::trace_path; }) {
-      engine_->trace_path(theta(x), current(), noise.uniform(), path);
+      const double uniform = noise.uniform();
+      taped(x, std::span(path.data(), static_cast<std::size_t>(path.size())),
+            [&] { engine_->trace_path(theta(x), current(), uniform, path); });
     }
   }
 
@@ -131,6 +154,11 @@ struct EstimatedPoint : Base {
     Base::pair_with(other, visit);
     visit(auxiliaries, other.auxiliaries);
   }
+
+  /// The scorer saves the normals.
+  void persist(Archive& archive) {
+    Base::pair_with(*this, [&](auto& part, auto& /*same*/) { archive.sized(part); });
+  }
 };
 
 template <EstimatedPosterior UserTarget, class PointShape>
@@ -152,11 +180,7 @@ class Scorer<UserTarget, double, PointShape> : public BasicScorer<UserTarget, do
     setup_ = setup;
     const Layout& layout = likelihood().layout();
     const Index draws = layout.given_draws.value_or(layout.default_draws);
-    if (!(bytes_for(draws) <= setup.max_bytes)) {
-      fail(setup.chains, " chains of ", layout.normals(draws), " auxiliary normals need ",
-           bytes_for(draws), " bytes, and max_bytes is ", setup.max_bytes,
-           ". Ask for fewer chains or a smaller estimate, or raise max_bytes");
-    }
+    check_room_for(draws);
     likelihood().noise = AuxiliaryNoise(setup.seed, setup.chain);
     point.auxiliaries = &likelihood();
     first_ = point;
@@ -187,7 +211,29 @@ class Scorer<UserTarget, double, PointShape> : public BasicScorer<UserTarget, do
     likelihood().move = move;
   }
 
+  /// The tuned number of draws, and the chain's auxiliaries.
+  [[gnu::cold]] void persist(Archive& archive) {
+    const Layout& layout = likelihood().layout();
+    archive.expect("a number of " + std::string(layout.draws_name) + " of",
+                   layout.given_draws ? message(*layout.given_draws) : "unset");
+    Index draws = likelihood().draws();
+    archive(draws);
+    if (draws != likelihood().draws()) {
+      archive.require(draws >= 1 && draws <= layout.max_draws, "the estimate's size is wrong");
+      check_room_for(draws);
+      likelihood().resize(draws);
+    }
+    likelihood().persist(archive);
+  }
+
  private:
+  void check_room_for(Index draws) {
+    if (bytes_for(draws) <= setup_.max_bytes) return;
+    fail(setup_.chains, " chains of ", likelihood().layout().normals(draws),
+         " auxiliary normals need ", bytes_for(draws), " bytes, and max_bytes is ",
+         setup_.max_bytes, ". Ask for fewer chains or a smaller estimate, or raise max_bytes");
+  }
+
   double bytes_for(Index draws) {
     return static_cast<double>(setup_.chains) * likelihood().layout().bytes(draws, 2);
   }

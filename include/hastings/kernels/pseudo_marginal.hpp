@@ -40,6 +40,13 @@ class PathStore {
   [[nodiscard]] const LatentPath* begin() const { return paths_.data(); }
   [[nodiscard]] const LatentPath* end() const { return paths_.data() + kept_; }
 
+  void persist(Archive& archive) {
+    archive.expect("a number of paths to keep of", paths_.size());
+    archive(kept_, spacing_);
+    archive.require(kept_ <= paths_.size() && spacing_ >= 1, "the paths are miscounted");
+    for (std::size_t i = 0; i < kept_; ++i) archive.sized(paths_[i].theta, paths_[i].states);
+  }
+
  private:
   std::vector<LatentPath> paths_;
   std::size_t kept_ = 0;
@@ -48,12 +55,19 @@ class PathStore {
 
 template <class Point>
 struct PseudoMarginalState : MetropolisState<Point> {
-  const ChainAuxiliaries* likelihood;
+  ChainAuxiliaries* likelihood;
   PathStore paths;
   Index steps = 0;
   Index accepted = 0;
   Index rejection_run = 0;
   Index longest_rejection_run = 0;
+
+  void persist(Archive& archive) {
+    archive(paths, steps, accepted, rejection_run, longest_rejection_run, likelihood->nan_weights);
+    archive.require(0 <= accepted && accepted <= steps && steps < Index{1} << 56 &&
+                        0 <= rejection_run && rejection_run <= steps,
+                    "a count is out of range");
+  }
 };
 
 /// Makes every later estimate of a chain begin with this move.
@@ -115,6 +129,12 @@ class PseudoMarginal {
     result.rho = move_.rho().value();
     result.kappa = kappa_;
     return result;
+  }
+
+  void persist(Archive& archive) {
+    archive.expect("kernel", "PseudoMarginal");
+    if constexpr (Persistent<P>) proposal_.persist(archive);
+    archive(move_, kappa_);
   }
 
  private:

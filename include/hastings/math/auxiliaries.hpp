@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "hastings/math/archive.hpp"
 #include "hastings/math/noise.hpp"
 
 namespace hastings {
@@ -24,6 +25,12 @@ class Auxiliaries {
   [[nodiscard]] const float* data() const { return values_.data(); }
 
   void swap(Auxiliaries& other) noexcept { values_.swap(other.values_); }
+
+  /// Loading keeps the size.
+  void persist(Archive& archive) {
+    archive.expect("a number of auxiliary normals of", size());
+    archive.bytes(data(), static_cast<std::size_t>(size()) * sizeof(float));
+  }
 
  private:
   Eigen::ArrayXf values_;
@@ -69,6 +76,8 @@ class AuxiliaryNoise {
     }
     generator_ = generator;
   }
+
+  void persist(Archive& archive) { archive(generator_); }
 
  private:
   detail::Xoshiro generator_;

@@ -15,7 +15,8 @@ namespace hastings {
 /// `rho()` is the correlation of the proposed normals with the current ones, and is empty until
 /// warm-up has tuned it. `with_rho(rho, size)` is the nearest such move of `size` normals.
 template <class M>
-concept AuxiliaryMove = requires(const M& move, Auxiliaries& u, AuxiliaryNoise& noise) {
+concept AuxiliaryMove = Persistent<M> &&
+    requires(const M& move, Auxiliaries& u, AuxiliaryNoise& noise) {
   move.propose(std::as_const(u), u, noise);
   { move.rho() } -> std::same_as<std::optional<double>>;
   { move.with_rho(0.5, u.size()) } -> std::same_as<M>;
@@ -28,7 +29,7 @@ class CrankNicolson {
   CrankNicolson() = default;
 
   explicit CrankNicolson(double rho) : rho_(rho) {
-    if (!(rho >= 0 && rho < 1 && static_cast<float>(rho) < 1)) {
+    if (!is_valid(rho)) {
       detail::fail("CrankNicolson's rho is ", rho,
                    ", but must be from 0 to 0.9999999: at 1 the auxiliaries would never move, and "
                    "the draws would not be from the posterior");
@@ -65,7 +66,16 @@ class CrankNicolson {
     noise.mix(from, to, is_fresh ? 0 : static_cast<float>(rho_.value()));
   }
 
+  void persist(Archive& archive) {
+    archive.expect("move", "CrankNicolson");
+    archive.expect("fresh share", fresh_share_);
+    archive(rho_);
+    archive.require(rho_ && is_valid(*rho_), "rho is out of range");
+  }
+
  private:
+  static bool is_valid(double rho) { return rho >= 0 && rho < 1 && static_cast<float>(rho) < 1; }
+
   std::optional<double> rho_;
   double fresh_share_ = 0;
 };
@@ -79,7 +89,7 @@ class BlockRefresh {
 
   explicit BlockRefresh(detail::Arithmetic auto blocks) {
     const auto count = static_cast<double>(blocks);
-    if (!(count >= 1 && count <= 1e7 && count == std::floor(count))) {
+    if (!(count >= 1 && count <= max_blocks && count == std::floor(count))) {
       detail::fail("BlockRefresh has ", count, " blocks, but needs a whole number from 1 to 1e7");
     }
     blocks_ = static_cast<Index>(count);
@@ -90,7 +100,8 @@ class BlockRefresh {
   }
 
   [[nodiscard]] static BlockRefresh with_rho(double rho, Index size) {
-    return BlockRefresh(std::fmin(std::round(1 / (1 - rho)), static_cast<double>(size)));
+    return BlockRefresh(
+        (std::min)({std::round(1 / (1 - rho)), static_cast<double>(size), max_blocks}));
   }
 
   void propose(const Auxiliaries& from, Auxiliaries& to, AuxiliaryNoise& noise) const {
@@ -100,7 +111,16 @@ class BlockRefresh {
     noise.fill(to.data() + first, (block + 1) * from.size() / blocks_ - first);
   }
 
+  void persist(Archive& archive) {
+    archive.expect("move", "BlockRefresh");
+    archive(blocks_);
+    archive.require(blocks_ >= 1 && static_cast<double>(blocks_) <= max_blocks,
+                    "the number of blocks is out of range");
+  }
+
  private:
+  static constexpr double max_blocks = 1e7;
+
   Index blocks_ = 0;
 };
 
