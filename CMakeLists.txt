@@ -26,10 +26,16 @@ option(HASTINGS_BUILD_TESTS "Build the tests" ON)
 option(HASTINGS_BUILD_EXAMPLES "Build the examples" ON)
 option(HASTINGS_BUILD_STUDIES "Build the long statistical studies" OFF)
 option(HASTINGS_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(HASTINGS_MPI "Build the tests and benchmarks that need MPI" OFF)
 option(HASTINGS_WERROR "Treat warnings in the project's own programs as errors" ON)
 set(HASTINGS_REFERENCE_DIR "" CACHE PATH "A folder of reference data, which switches on more tests")
 
 include(cmake/programs.cmake)
+
+if(HASTINGS_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI REQUIRED COMPONENTS CXX)
+endif()
 
 if(HASTINGS_BUILD_TESTS)
   enable_testing()

@@ -14,6 +14,7 @@ endfunction()
 
 file(GLOB_RECURSE headers RELATIVE "${PROJECT_SOURCE_DIR}/include/hastings" CONFIGURE_DEPENDS
      "${PROJECT_SOURCE_DIR}/include/hastings/*.hpp")
+list(REMOVE_ITEM headers mpi.hpp)  # the MPI test includes it first
 set(every_header "")
 foreach(header IN LISTS headers)
   set(line "#include <hastings/${header}>\n")

@@ -19,6 +19,7 @@ need_tools() {
   [ -n "${CXX:-}" ] || have c++ || have g++ || have clang++ || set -- "$@" g++
   have cmake || set -- "$@" cmake
   have ninja || have make || set -- "$@" make
+  [ "$mpi" = OFF ] || have mpicxx || set -- "$@" libopenmpi-dev openmpi-bin
   apt_install "$@" || {
     echo "hastings: please install these, then run the command again: $*" >&2
     exit 1
@@ -34,13 +35,14 @@ configure() {
   HASTINGS_INSTALL_MISSING=1 cmake -S "$root" -B "$build" --log-level=NOTICE \
     -DHASTINGS_BUILD_TESTS=OFF -DHASTINGS_BUILD_EXAMPLES=OFF -DHASTINGS_BUILD_STUDIES=OFF \
     -DHASTINGS_BUILD_BENCHMARKS=OFF -DHASTINGS_WERROR=OFF "-DHASTINGS_REFERENCE_DIR=$reference" \
-    "$@" >&2
+    "-DHASTINGS_MPI=$mpi" "$@" >&2
 }
 
 compile() { cmake --build "$build" --parallel "$(job_count)" "$@" >&2; }
 
 [ $# -gt 0 ] || usage
 part=$1
+mpi=${HASTINGS_MPI:-OFF}
 shift
 build=${HASTINGS_BUILD_DIR:-$root/build-$part}
 case $build in /*) ;; *) build=$PWD/$build ;; esac

@@ -33,7 +33,7 @@ function(add_test_program name)
 endfunction()
 
 hastings_glob(test_sources */*_test.cpp)
-list(REMOVE_ITEM test_sources building/asan_test.cpp building/tsan_test.cpp)
+list(REMOVE_ITEM test_sources building/asan_test.cpp building/tsan_test.cpp mpi/mpi_test.cpp)
 list(TRANSFORM test_sources REPLACE "/.*" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
 foreach(folder IN LISTS folders)
@@ -41,6 +41,16 @@ foreach(folder IN LISTS folders)
   list(FILTER sources INCLUDE REGEX "^${folder}/")
   add_test_program(${folder} SOURCES ${sources} FLAGS -O2)
 endforeach()
+
+if(HASTINGS_MPI)
+  add_test_program(mpi SOURCES mpi/mpi_test.cpp FLAGS -O2
+                   LAUNCHER ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2)
+  target_link_libraries(test_mpi PRIVATE MPI::MPI_CXX)
+  # Open MPI has to be told to run as root, as in a container, and on a machine that is busy.
+  set_tests_properties(mpi/mpi_test PROPERTIES PROCESSORS 2 ENVIRONMENT
+                       "OMPI_ALLOW_RUN_AS_ROOT=1;OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1;\
+OMPI_MCA_rmaps_base_oversubscribe=1;OMPI_MCA_mpi_yield_when_idle=1")
+endif()
 
 include("${PROJECT_SOURCE_DIR}/cmake/sanitizer_tests.cmake")
 include("${PROJECT_SOURCE_DIR}/cmake/compile_tests.cmake")

@@ -18,8 +18,13 @@ concept KernelFor = Target<T, S> &&
 /// Draws from the target with this kernel, whose unset settings are tuned in warm-up.
 template <Start S, Target<S> T, KernelFor<T, S> K>
 Fit sample(T&& target, const S& start, const K& kernel, const Options& options = {}) {
-  return detail::Method<K>::template run<detail::ShapeOf<S>>(target, detail::parameters_of(start),
-                                                             kernel, options);
+  try {
+    return detail::Method<K>::template run<detail::ShapeOf<S>>(target, detail::parameters_of(start),
+                                                               kernel, options);
+  } catch (...) {
+    Ranks* const shards = detail::shards_of(target);
+    detail::rethrow_on_all(shards != nullptr ? shards : options.ranks);
+  }
 }
 
 /// Draws from the target with its default kernel, which tunes itself. Unless `options.draws` is

@@ -87,4 +87,23 @@ class Ranks {
   virtual std::vector<std::string> gather(std::string_view mine) = 0;
 };
 
+namespace detail {
+
+/// Makes the exception that is being handled an error on all ranks, if there are any.
+[[noreturn, gnu::cold]] inline void rethrow_on_all(Ranks* ranks) {
+  if (ranks == nullptr) throw;
+  try {
+    throw;
+  } catch (const RankError&) {
+    throw;
+  } catch (const std::exception& error) {
+    ranks->abandon(*error.what() != '\0' ? error.what() : "an exception");
+    throw;
+  } catch (...) {
+    ranks->abandon("an exception");
+    throw;
+  }
+}
+
+}  // namespace detail
 }  // namespace hastings

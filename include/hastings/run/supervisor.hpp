@@ -280,31 +280,19 @@ class Supervisor final : Stages {
   double shown_at_ = 0;
 };
 
-/// Runs `body`, which makes the fit. An error on one rank becomes an error on all of them.
+/// Runs `body`, which makes the fit.
 [[gnu::cold]] inline Fit supervise(const RunSetup& setup,
                                    const std::function<Fit(Supervisor&)>& body) {
-  const auto tell_ranks = [&](std::string_view error) {
-    if (setup.ranks() != nullptr) setup.ranks()->abandon(error.empty() ? "an exception" : error);
-  };
   try {
     return Supervisor(setup).run(body);
-  } catch (const RankError&) {
-    throw;
   } catch (const ArchiveError& error) {
     const std::string& path = setup.options.checkpoint.path();
-    const std::string text =
-        path.empty()
-            ? message("the ranks were given different models: ", error.what())
-            : message("the checkpoint ", path, " is refused, and left as it is: ", error.what(),
-                      ". To start anew, delete it or name another file");
-    tell_ranks(text);
-    fail<std::runtime_error>(text);
-  } catch (const std::exception& error) {
-    tell_ranks(error.what());
-    throw;
-  } catch (...) {
-    tell_ranks({});
-    throw;
+    if (path.empty()) {
+      fail<std::runtime_error>("the ranks were given different models: ", error.what());
+    }
+    fail<std::runtime_error>("the checkpoint ", path,
+                             " is refused, and left as it is: ", error.what(),
+                             ". To start anew, delete it or name another file");
   }
 }
 
