@@ -65,58 +65,89 @@ double take_peak_megabytes() {
   return kilobytes / 1024;
 }
 
+struct Case {
+  int digits;
+  bool is_hinted = false;
+  int threads = 1;
+
+  [[nodiscard]] std::size_t rows() const { return static_cast<std::size_t>(std::pow(10, digits)); }
+};
+
 template <class Kernel>
-void time_fit(benchmark::State& state, std::size_t count, int threads) {
-  const MappedRows data(count);
-  const auto target = tall::posterior(data.rows());
-  const tall::Coefficients start = tall::Coefficients::Zero();
-  for ([[maybe_unused]] auto once : state) {
-    take_peak_megabytes();
-    const double before = take_peak_megabytes();
-    // R-hat would keep the exact sampler going long past an ESS of 1000, so it gets a length that
-    // has about that, and is charged in proportion.
-    constexpr bool is_exact = std::is_same_v<Kernel, hs::Metropolis<>>;
-    hs::Options options{.seed = 1, .threads = threads};
-    if (is_exact) options.draws = 150;
-    const auto clock = threads == 1 ? cpu_seconds : wall_seconds;
-    const double begin = clock();
-    const hs::Fit fit = hs::sample(target, start, Kernel{}, options);
-    if (!is_exact && !fit.converged()) state.SkipWithError("not converged");
-    const double seconds = clock() - begin;
-    state.counters["megabytes"] = take_peak_megabytes() - before;
-    state.counters["value"] = seconds;
-    if (!is_exact) {
-      const auto rows_read = fit.report<hs::BootstrapReport>().rows_read;
-      state.counters["passes"] = static_cast<double>(rows_read) / static_cast<double>(count);
-      continue;
-    }
-    double ess = hs::infinity;
-    for (const hs::SummaryRow& row : fit.summary()) ess = std::fmin(ess, row.ess_bulk);
-    const auto warmup = static_cast<double>(fit.warmup());
-    const auto steps = static_cast<double>(fit.draw_count() * fit.thin());
-    state.counters["passes"] = warmup + steps * 1000 / ess;
-    state.counters["value"] = seconds * state.counters["passes"] / (warmup + steps);
-    state.counters["seconds_run"] = seconds;
-    state.counters["warmup"] = warmup;
-  }
+hs::Fit timed_fit(benchmark::State& state, const Case& c, hs::Options options) {
+  const MappedRows data(c.rows());
+  options.seed = 1;
+  options.threads = c.threads;
+  take_peak_megabytes();
+  const double before = take_peak_megabytes();
+  const auto clock = c.threads == 1 ? cpu_seconds : wall_seconds;
+  const double begin = clock();
+  hs::Fit fit = hs::sample(tall::posterior(data.rows(), c.is_hinted),
+                           tall::Coefficients::Zero().eval(), Kernel{}, options);
+  state.counters["value"] = clock() - begin;
+  state.counters["megabytes"] = take_peak_megabytes() - before;
+  return fit;
 }
 
 template <class Kernel>
-void add(int digits, const std::string& variant, int threads = 1) {
-  const std::string name = "tall-1e" + std::to_string(digits) + "/" + variant;
+void time_subsets(benchmark::State& state, const Case& c) {
+  const hs::Fit fit = timed_fit<Kernel>(state, c, {});
+  if (!fit.converged()) state.SkipWithError("not converged");
+  const auto report = fit.report<hs::BootstrapReport>();
+  state.counters["passes"] =
+      static_cast<double>(report.rows_read) / static_cast<double>(report.rows);
+}
+
+/// R-hat would keep the exact sampler going long past an ESS of 1000, so it gets a length that has
+/// about that, and is charged in proportion.
+void time_exact(benchmark::State& state, const Case& c) {
+  const hs::Fit fit = timed_fit<hs::Metropolis<>>(state, c, {.draws = 150});
+  double ess = hs::infinity;
+  for (const hs::SummaryRow& row : fit.summary()) ess = std::fmin(ess, row.ess_bulk);
+  const auto warmup = static_cast<double>(fit.warmup());
+  const auto steps = static_cast<double>(fit.draw_count());
+  state.counters["warmup"] = warmup;
+  state.counters["passes"] = warmup + steps * 1000 / ess;
+  state.counters["value"].value *= state.counters["passes"] / (warmup + steps);
+}
+
+/// The passes that the exact sampler needs on 1e6 rows, at the time that one takes on all of these.
+/// It takes a tenth of the time of the real run.
+void estimate_exact(benchmark::State& state, const Case& c) {
+  time_exact(state, {6});
+  const MappedRows data(c.rows());
+  const auto target = tall::posterior(data.rows());
+  hs::Vector<hs::Lanes, 5> points;
+  for (hs::Index j = 0; j < points.size(); ++j) points[j] = 0.5;
+  constexpr int passes = 5;
+  const double begin = cpu_seconds();
+  for (int pass = 0; pass < passes; ++pass) {
+    benchmark::DoNotOptimize(points);
+    benchmark::DoNotOptimize(target.likelihood(points));
+  }
+  state.counters["value"] = state.counters["passes"] * (cpu_seconds() - begin) / passes;
+  state.counters.erase("megabytes");
+}
+
+void add(const std::string& variant, void (*time)(benchmark::State&, const Case&), Case c) {
+  const std::string name = "tall-1e" + std::to_string(c.digits) + "/" + variant;
   const auto run = [=](benchmark::State& state) {
-    time_fit<Kernel>(state, static_cast<std::size_t>(std::pow(10, digits)), threads);
+    for ([[maybe_unused]] auto once : state) time(state, c);
   };
   benchmark::RegisterBenchmark(name.c_str(), run)->Iterations(1)->Arg(16);
 }
 
 const bool registered = [] {
   for (const int digits : {6, 7, 8}) {
-    add<hs::BootstrapMetropolis>(digits, "bootstrap");
-    add<hs::LittleBootstraps>(digits, "bags");
-    if (digits < 8) add<hs::Metropolis<>>(digits, "exact");  // minutes, at 1e7 rows
+    add("bootstrap", time_subsets<hs::BootstrapMetropolis>, {digits});
+    add("bootstrap-hinted", time_subsets<hs::BootstrapMetropolis>, {digits, true});
+    add("bags", time_subsets<hs::LittleBootstraps>, {digits});
+    add("bags-hinted", time_subsets<hs::LittleBootstraps>, {digits, true});
   }
-  add<hs::LittleBootstraps>(7, "bags-2-threads", 2);
+  add("bags-2-threads", time_subsets<hs::LittleBootstraps>, {7, false, 2});
+  add("exact", time_exact, {6});
+  add("exact", time_exact, {7});  // minutes
+  add("exact-estimated", estimate_exact, {7});
   return true;
 }();
 

@@ -32,13 +32,15 @@ inline void simulate(std::span<Record> rows) {
   }
 }
 
-inline auto posterior(std::span<const Record> rows) {
+/// With `is_hinted`, the rows of a subset are fetched ahead of time.
+inline auto posterior(std::span<const Record> rows, bool is_hinted = true) {
   const auto log_prior = hs::vectorised([](const auto& b) { return hs::normal_lpdf(b, 0, 10); });
   const auto row = hs::vectorised([data = rows.data()](const auto& b, hs::Index i) {
     const auto eta = log_odds(b, data[i]);
     return data[i].y * eta - hs::log1p_exp(eta);
   });
-  return hs::Posterior{log_prior, hs::Rows{rows.size(), row}};
+  const hs::Rows likelihood{rows.size(), row};
+  return hs::Posterior{log_prior, is_hinted ? likelihood.stored_in(rows) : likelihood};
 }
 
 }  // namespace tall

@@ -16,14 +16,14 @@ using hs::detail::Dice;
 namespace {
 
 /// Standard normals, each repeated so many times.
-VectorXd normals(Index n, std::uint64_t seed, Index repeats = 1) {
+VectorXd repeated_normals(Index n, std::uint64_t seed, Index repeats = 1) {
   hs::Stream<double> stream(seed);
   VectorXd y(n);
   for (Index i = 0; i < n; ++i) y[i] = i % repeats == 0 ? stream.normal() : y[i - 1];
   return y;
 }
 
-auto mean_of(const VectorXd& y) {
+auto weighted_mean_of(const VectorXd& y) {
   return [&y](const hs::WeightedRows& rows) {
     return rows.sum([&](Index i) { return y[i]; }) / rows.total_weight();
   };
@@ -93,7 +93,7 @@ TEST_CASE("Multinomial counts have the right total, mean and variance") {
 }
 
 TEST_CASE("BLB gives the standard errors and intervals of two moments, around the full estimate") {
-  const VectorXd y = normals(40'000, 4);
+  const VectorXd y = repeated_normals(40'000, 4);
   const auto moments = [&](const hs::WeightedRows& rows) {
     Eigen::Vector2d sums = Eigen::Vector2d::Zero();
     rows.for_each(
@@ -119,35 +119,36 @@ TEST_CASE("BLB's intervals cover when it stops by itself, and a tighter toleranc
   constexpr int sets = 400;
   double covered = 0;
   for (int seed = 0; seed < sets; ++seed) {
-    const VectorXd y = normals(2000, static_cast<std::uint64_t>(seed));
-    const auto result = hs::bag_of_little_bootstraps(y.size(), mean_of(y), {.seed = seed});
+    const VectorXd y = repeated_normals(2000, static_cast<std::uint64_t>(seed));
+    const auto result = hs::bag_of_little_bootstraps(y.size(), weighted_mean_of(y), {.seed = seed});
     covered += result.is_steady && result.lower[0] < 0 && result.upper[0] > 0 ? 1 : 0;
   }
   CHECK(z_score(covered, sets, 0.95) < 4);
 
-  const VectorXd y = normals(2000, 5);
+  const VectorXd y = repeated_normals(2000, 5);
   const auto run = [&](double tolerance) {
-    return hs::bag_of_little_bootstraps(y.size(), mean_of(y), {.tolerance = tolerance, .seed = 5});
+    return hs::bag_of_little_bootstraps(y.size(), weighted_mean_of(y),
+                                        {.tolerance = tolerance, .seed = 5});
   };
   CHECK(run(0.005).replicates > 2 * run(0.05).replicates);
   CHECK_FALSE(run(1e-9).is_steady);
 }
 
 TEST_CASE("Resampling blocks allows for rows that are alike") {
-  const VectorXd y = normals(100'000, 6, 25);
+  const VectorXd y = repeated_normals(100'000, 6, 25);
   const auto error = [&](int block_size) {
     const hs::BlbOptions options{
         .bags = 20, .replicates = 100, .block_size = block_size, .seed = 6};
-    return hs::bag_of_little_bootstraps(y.size(), mean_of(y), options).std_error[0];
+    return hs::bag_of_little_bootstraps(y.size(), weighted_mean_of(y), options).std_error[0];
   };
   CHECK(std::abs(error(25) * std::sqrt(4000) - 1) < 4 * 0.022);
   CHECK(std::abs(error(1) * std::sqrt(100'000) - 1) < 4 * 0.022);
 }
 
 TEST_CASE("BLB gives the same bytes on any threads, and refuses bad input by name") {
-  const VectorXd y = normals(3000, 7);
+  const VectorXd y = repeated_normals(3000, 7);
   const auto run = [&](const hs::BlbOptions& options, Index n = 3000) {
-    return hs::bag_of_little_bootstraps(n, mean_of(y), options);
+    return hs::bag_of_little_bootstraps(n, weighted_mean_of(y), options);
   };
   const hs::BlbResult alone = run({.seed = 7});
   const hs::BlbResult shared = run({.seed = 7, .threads = 3});

@@ -277,6 +277,20 @@ FOR_BOTH_KERNELS("Options hold, and threads change no byte") {
   }
 }
 
+FOR_BOTH_KERNELS("A hint of where the rows are stored changes no byte, and has to fit them") {
+  const Regression data(Family::normal, 10'000, 2, 20);
+  const Eigen::MatrixXd by_column = data.X;
+  const auto plain = data.posterior();
+  const auto& rows = plain.likelihood;
+  const hs::Posterior hinted{plain.log_prior,
+                             rows.stored_in(data.X, data.y, by_column, normals(30'000, 20))};
+  const hs::Options options{.draws = 50, .seed = 20};
+  CHECK(hs::sample(hinted, data.start(), TestType{}, options).draws() ==
+        hs::sample(plain, data.start(), TestType{}, options).draws());
+  CHECK_ERROR("matrix of 2 rows, for 10000", rows.stored_in(data.X.transpose()));
+  CHECK_ERROR("7 elements", rows.stored_in(normals(7, 20)));
+}
+
 TEST_CASE("The fit says that it is approximate, and how many rows it read") {
   std::atomic<std::int64_t> calls = 0;
   const std::vector<double> y = normals(20'000, 17);

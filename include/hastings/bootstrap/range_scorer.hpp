@@ -25,6 +25,11 @@ class RangeScorer {
 
   [[gnu::flatten]] void operator()(const Vector<Lanes>& natural, unsigned wanted,
                                    std::span<const RowRange> ranges, Lanes* out) {
+    if (rows_->storage().is_known()) {
+      for (const RowRange& range : ranges) {
+        if (range.begin < range.end) rows_->storage().prefetch(range.begin);
+      }
+    }
     if constexpr (on_lanes) {
       x_ = natural;
       for (const RowRange& range : ranges) *out++ = sum(range);

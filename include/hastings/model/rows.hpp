@@ -16,6 +16,7 @@
 #include "hastings/math/tape.hpp"
 #include "hastings/model/caller.hpp"
 #include "hastings/model/ranks.hpp"
+#include "hastings/model/row_storage.hpp"
 
 namespace hastings {
 
@@ -123,6 +124,15 @@ class Rows {
   Rows(Count count, Function f, Ranks& ranks)
       : shard_(static_cast<double>(count), ranks), f_(std::move(f)) {}
 
+  /// The same rows, with a hint of which arrays `f` reads, so that subsets are fetched from memory
+  /// ahead of time. It changes no result.
+  template <RowArray... Arrays>
+  [[nodiscard]] Rows stored_in(const Arrays&... arrays) const {
+    Rows hinted = *this;
+    (hinted.storage_.add(arrays, local_size()), ...);
+    return hinted;
+  }
+
   /// Over all ranks.
   [[nodiscard]] Index size() const { return shard_.total(); }
   /// This rank's rows, and where they begin among all.
@@ -131,6 +141,7 @@ class Rows {
   /// Null unless the rows are sharded.
   [[nodiscard]] Ranks* ranks() const { return shard_.ranks(); }
   [[nodiscard]] const detail::Shard& shard() const { return shard_; }
+  [[nodiscard]] const detail::RowStorage& storage() const { return storage_; }
 
   /// The log likelihood of this rank's rows from `begin` up to but not including `end`.
   template <class Theta>
@@ -160,6 +171,7 @@ class Rows {
   }
 
   detail::Shard shard_;
+  detail::RowStorage storage_;
   mutable Function f_;
 };
 
