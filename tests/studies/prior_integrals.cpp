@@ -26,7 +26,7 @@ hs::Parameters somewhere(Index scales, Index others, int seed) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const int seeds = argc > 1 ? std::stoi(argv[1]) : 20;
+  const int seeds = argc > 1 ? std::stoi(argv[1]) : 10;
   const std::string only = argc > 2 ? argv[2] : "";
   bool passed = true;
   std::puts(

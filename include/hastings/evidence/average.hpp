@@ -16,9 +16,6 @@ namespace hastings::detail {
 /// In place of a number of chains, for terms that are independent.
 inline constexpr Index independent = 0;
 
-/// Beyond this error in log Z, a few terms carry the average and the error is itself a guess.
-inline constexpr double largest_trusted_error = 0.25;
-
 /// Loads the half chains of `function(value)`, for values that come chain after chain.
 template <class Function>
 void load_halves(SplitChains& halves, const double* values, Index size, Index chains,

@@ -8,8 +8,10 @@
 #include <vector>
 
 #include "hastings/evidence/bridge.hpp"
+#include "hastings/evidence/comparison.hpp"
 #include "hastings/evidence/harmonic.hpp"
 #include "hastings/evidence/problem.hpp"
+#include "hastings/evidence/stepping_stones.hpp"
 
 namespace hastings {
 
@@ -25,14 +27,33 @@ namespace detail {
 
 /// Runs `estimator(density, problem)` on an exact target.
 template <class T, class D, class Estimator>
-LogEstimate estimate_from(T& target, const D& draws, const EvidenceOptions& options,
-                          const Estimator& estimator) {
+auto estimate_from(T& target, const D& draws, const EvidenceOptions& options,
+                   const Estimator& estimator) {
   static_assert(!EstimatedPosterior<T>,
                 "this estimator needs an exact likelihood: for an estimated one, use hs::evidence");
   Problem problem(draws, options);
   const Heights density{problem.erase<StartOf<T, D>>(target)};
   problem.normalise<StartOf<T, D>>(target);
   return estimator(density, problem);
+}
+
+inline LogEstimate bridged(const Heights& density, const Problem& problem) {
+  return problem.solve([&] {
+    return bridge(density.function, problem.draws(), problem.warp(), problem.proposals(),
+                  problem.seed());
+  });
+}
+
+inline const char* bridge_name(bool warp) {
+  return warp ? "warp-3 bridge sampling" : "bridge sampling";
+}
+
+inline Evidence best_for_exact(const Heights& density, const Problem& problem) {
+  const LogEstimate found = bridged(density, problem);
+  if (const auto& report = problem.draws().tempering(); report && problem.is_sound()) {
+    if (const auto stones = stepping_stones(*report, found)) return {"stepping stones", *stones};
+  }
+  return {bridge_name(problem.warp()), found};
 }
 
 inline LogEstimate truncated(const Heights& density, const Problem& problem) {
@@ -84,14 +105,8 @@ LogEstimate estimate_from(const ExternalDraws& external, const EvidenceOptions& 
 /// Bridge sampling between the draws and a Gaussian fitted to them. It needs an exact likelihood.
 template <PosteriorDraws D, TargetOf<D> T>
 Evidence bridge_sampling(T&& target, const D& draws, const EvidenceOptions& options = {}) {
-  const auto bridge = [&](const detail::Heights& density, const detail::Problem& problem) {
-    return problem.solve([&] {
-      return detail::bridge(density.function, problem.draws(), options.warp, problem.proposals(),
-                            problem.seed());
-    });
-  };
-  return {options.warp ? "warp-3 bridge sampling" : "bridge sampling",
-          detail::estimate_from(target, draws, options, bridge)};
+  return {detail::bridge_name(options.warp),
+          detail::estimate_from(target, draws, options, detail::bridged)};
 }
 
 /// Importance sampling from a Student-t fitted to the draws. The likelihood may be estimated.
@@ -111,13 +126,14 @@ Evidence importance_sampling(T&& target, const D& draws, const EvidenceOptions& 
   return {"importance sampling", problem.solve(estimator)};
 }
 
-/// The evidence by the best method that applies. This is the one place where a method is chosen.
+/// The evidence by the best method that applies: importance sampling for an estimated likelihood,
+/// the stepping stones of a `Tempering` fit, and otherwise bridge sampling.
 template <PosteriorDraws D, TargetOf<D> T>
 Evidence evidence(T&& target, const D& draws, const EvidenceOptions& options = {}) {
   if constexpr (detail::EstimatedPosterior<std::remove_reference_t<T>>) {
     return hastings::importance_sampling(target, draws, options);
   } else {
-    return hastings::bridge_sampling(target, draws, options);
+    return detail::estimate_from(target, draws, options, detail::best_for_exact);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "hastings/adaptation/shape.hpp"
 #include "hastings/evidence/average.hpp"
 #include "hastings/evidence/inputs.hpp"
+#include "hastings/kernels/tempering_report.hpp"
 #include "hastings/run/fit.hpp"
 
 namespace hastings::detail {
@@ -24,6 +26,10 @@ class FreeDraws {
       fail(
           "this fit's kernel only approximates the posterior, so its draws give no evidence: "
           "sample with the default kernel");
+    }
+    if (fit.has_report<TemperingReport>()) {
+      tempering_ = fit.report<TemperingReport>();
+      doubts_ = tempering_->complaints(fit.draw_count() * fit.thin());
     }
     set_free(fit.draws());
   }
@@ -54,6 +60,7 @@ class FreeDraws {
   [[nodiscard]] Index dimension() const { return points_.cols(); }
   [[nodiscard]] Index chains() const { return chains_; }
   [[nodiscard]] std::uint64_t seed() const { return seed_; }
+  [[nodiscard]] const std::optional<TemperingReport>& tempering() const { return tempering_; }
 
   /// Reasons not to trust anything that is estimated from these draws.
   [[nodiscard]] const std::vector<std::string>& doubts() const { return doubts_; }
@@ -223,6 +230,7 @@ class FreeDraws {
   Parameters parameters_;
   Index chains_ = 1;
   std::uint64_t seed_ = 0;
+  std::optional<TemperingReport> tempering_;
   Eigen::MatrixXd points_;
   std::vector<std::string> doubts_;
   double ess_ = infinity;

@@ -39,6 +39,7 @@ class Problem {
   Problem(const Draws& draws, const EvidenceOptions& options)
       : draws_(draws),
         is_prior_stated_(options.log_prior_integral.has_value()),
+        warp_(options.warp),
         seed_(options.seed.value_or(draws_.seed())) {
     if (options.proposals) {
       const double count = *options.proposals;
@@ -54,7 +55,11 @@ class Problem {
 
   [[nodiscard]] const FreeDraws& draws() const { return draws_; }
   [[nodiscard]] std::optional<Index> proposals() const { return proposals_; }
+  [[nodiscard]] bool warp() const { return warp_; }
   [[nodiscard]] std::uint64_t seed() const { return seed_; }
+
+  /// Whether the draws and the prior leave any estimator a chance.
+  [[nodiscard]] bool is_sound() const { return draws_.doubts().empty() && prior_.doubts.empty(); }
 
   /// A function of the natural values, as one of free coordinates. A density gains the Jacobian.
   /// NaN counts as -infinity, as it does in sampling.
@@ -139,6 +144,7 @@ class Problem {
 
   FreeDraws draws_;
   bool is_prior_stated_;
+  bool warp_;
   std::uint64_t seed_;
   std::optional<Index> proposals_;
   LogEstimate prior_{0, 0};

@@ -14,6 +14,9 @@
 namespace hastings {
 namespace detail {
 
+/// Beyond this error in log Z, a few terms carry the average and the error is itself a guess.
+inline constexpr double largest_trusted_error = 0.25;
+
 /// What an estimator found. Each doubt is a sentence, and any doubt makes the estimate unreliable.
 struct LogEstimate {
   double value = not_a_number;
