@@ -8,6 +8,7 @@
 #include "hastings/math/elementary.hpp"
 #include "hastings/math/glm.hpp"
 #include "hastings/math/normal_quantile.hpp"
+#include "hastings/output.hpp"
 #include "hastings/pseudo_marginal.hpp"
 #include "hastings/sample.hpp"
 #include "hastings/tall_data.hpp"

@@ -1,5 +1,6 @@
 // Draws as CSV files, and a fit as a page of plots.
 #pragma once
 
+#include "hastings/io/html_report.hpp"
 #include "hastings/io/stan_csv.hpp"
 #include "hastings/io/tidy_csv.hpp"

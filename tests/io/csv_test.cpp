@@ -174,7 +174,10 @@ TEST_CASE("making a sink touches no file, and a refused run leaves files as they
   CHECK_THROWS(run(std_normal, start, options));
   options.checkpoint = {};
   options.sinks.emplace_back(hs::TidyCsv(folder / "no/such.csv"));
-  CHECK_ERROR("no/such.csv: No such file", run(std_normal, start, options));
+  int calls = 0;
+  const auto counted = [&](const Eigen::VectorXd& x) { return ++calls, std_normal(x); };
+  CHECK_ERROR("no/such.csv: No such file", run(counted, start, options));
+  CHECK(calls < 10);  // before warm-up
   options.sinks.clear();
   CHECK(read_file(folder / "t.csv") == "old");
   CHECK(read_file(folder / "s_1.csv") == "old");

@@ -135,9 +135,13 @@ inline void add_summary_cells(const SummaryRow& row, std::vector<std::string>& c
   cells.push_back(significant_text(row.mcse_mean, 2));
   // A nearly balanced indicator's sd has a vanishing first-order error.
   cells.push_back(estimate_text(row.sd, std::fmax(row.mcse_sd, otherwise / 10), otherwise));
-  cells.push_back(estimate_text(row.q05, row.mcse_q05, otherwise));
-  cells.push_back(estimate_text(row.q50, row.mcse_q50, otherwise));
-  cells.push_back(estimate_text(row.q95, row.mcse_q95, otherwise));
+  const auto add_quantile = [&](double value, double error) {
+    const bool is_tied_count = !(error > 0) && otherwise < 1 && value == std::floor(value);
+    cells.push_back(estimate_text(value, error, is_tied_count ? 1 : otherwise));
+  };
+  add_quantile(row.q05, row.mcse_q05);
+  add_quantile(row.q50, row.mcse_q50);
+  add_quantile(row.q95, row.mcse_q95);
   cells.push_back(rhat_text(row.rhat));
   cells.push_back(ess_text(row.ess_bulk));
   cells.push_back(ess_text(row.ess_tail));

@@ -145,6 +145,12 @@ class Fit {
            shared_->quantities.report()->is_approximate();
   }
 
+  /// What the kernel says of its method, or nothing.
+  [[nodiscard]] std::string description() const {
+    const Report* report = shared_->quantities.report();
+    return report != nullptr ? report->describe() : std::string();
+  }
+
   /// The verdict, any warnings, and the summary.
   friend std::ostream& operator<<(std::ostream& out, const Fit& fit) {
     std::string text =
@@ -153,8 +159,7 @@ class Fit {
                         " draws", fit.thin() > 1 ? detail::message(" thinned by ", fit.thin()) : "",
                         ", warm-up ", fit.warmup(), ", acceptance ",
                         detail::fixed_text(fit.acceptance_rate(), 2), ", seed ", fit.seed(), "\n");
-    if (const Report* report = fit.shared_->quantities.report())
-      text += detail::wrapped_text(report->describe());
+    if (!fit.description().empty()) text += detail::wrapped_text(fit.description());
     for (const std::string& warning : fit.warnings())
       text += detail::wrapped_text("Warning: " + warning);
     out.write(text.data(), std::ssize(text));
