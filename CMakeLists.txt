@@ -28,6 +28,8 @@ option(HASTINGS_BUILD_STUDIES "Build the long statistical studies" OFF)
 option(HASTINGS_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(HASTINGS_MPI "Build the tests and benchmarks that need MPI" OFF)
 option(HASTINGS_WERROR "Treat warnings in the project's own programs as errors" ON)
+set(HASTINGS_ARCH -march=native CACHE STRING "The architecture flags of the project's own programs")
+set(HASTINGS_OPTIMISE -O3 CACHE STRING "How examples, studies and benchmarks are optimised")
 set(HASTINGS_REFERENCE_DIR "" CACHE PATH "A folder of reference data, which switches on more tests")
 
 include(cmake/programs.cmake)

@@ -53,12 +53,14 @@ foreach(source IN LISTS sources)
   endforeach()
 endforeach()
 
+list(TRANSFORM MPI_CXX_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE mpi_flags)
 file(GLOB pages RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS
      "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
 foreach(page IN LISTS pages)
   cmake_path(GET page STEM name)
   add_test(NAME docs/${name}
            COMMAND "${CMAKE_COMMAND}" "-DPAGE=${PROJECT_SOURCE_DIR}/${page}"
-                   "-DSOURCE=${generated}/docs/${name}.cpp" "-DCOMMAND=${check_syntax}"
+                   "-DSOURCE=${generated}/docs/${name}.cpp" "-DHAS_MPI=${HASTINGS_MPI}"
+                   "-DCOMMAND=${check_syntax};${mpi_flags}"
                    -P "${PROJECT_SOURCE_DIR}/cmake/compile_page.cmake")
 endforeach()

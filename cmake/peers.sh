@@ -4,7 +4,7 @@
 set -u
 root=$(CDPATH='' cd -- "$(dirname -- "$0")/.." && pwd)
 . "$root/cmake/common.sh"
-peers=$root/bench/peers build=$1 prefix=$2 eigen=$3
+peers=$root/bench/peers build=$1 prefix=$2 eigen=$3 arch=${HASTINGS_ARCH--march=native}
 mkdir -p "$build"
 
 if [ ! -x "$prefix/bin/python" ] && have micromamba; then
@@ -19,21 +19,21 @@ for package in mcmc MCMCpack posterior; do
 done
 apt_install $r_packages
 
-# compile NAME FLAG...
+# compile NAME SOURCE FLAG...
 compile() {
-  program=$build/$1
-  shift
-  [ -x "$program" ] && [ -z "$(find "$peers/textbook.cpp" -newer "$program")" ] && return
+  program=$build/$1 source=$peers/$2
+  shift 2
+  [ -x "$program" ] && [ -z "$(find "$root/bench" -name '*.?pp' -newer "$program")" ] && return
   rm -f "$program"
-  "${CXX:-c++}" -std=c++20 -O3 -march=native -DNDEBUG -w -isystem "$eigen" "$@" \
-    "$peers/textbook.cpp" -o "$program"
+  "${CXX:-c++}" -std=c++20 -O3 $arch -DNDEBUG -w -isystem "$eigen" "$@" "$source" -o "$program"
 }
 
-compile textbook
+compile textbook textbook.cpp
 if [ -f "$prefix/include/boost/random/xoshiro.hpp" ]; then
   wide=
   [ "$(uname -m)" != x86_64 ] || wide=-mprefer-vector-width=512
-  compile tuned -DTUNED -ffast-math $wide -isystem "$prefix/include"
+  compile tuned textbook.cpp -DTUNED -ffast-math $wide -isystem "$prefix/include"
+  compile wide wide.cpp -DTUNED -ffast-math $wide -isystem "$prefix/include"
 fi
 
 if [ ! -x "$build/schools" ] && [ -x "$prefix/bin/python" ] && have micromamba; then

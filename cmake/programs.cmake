@@ -1,6 +1,4 @@
 # How the project's own programs are compiled. None of this reaches the library's users.
-include(CheckCXXCompilerFlag)
-
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -10,12 +8,11 @@ if(HASTINGS_WERROR)
   list(APPEND hastings_warnings -Werror)
 endif()
 
-check_cxx_compiler_flag(-march=native HASTINGS_HAS_MARCH_NATIVE)
+separate_arguments(hastings_arch NATIVE_COMMAND "${HASTINGS_ARCH}")
 
 add_library(hastings_program INTERFACE)
 target_link_libraries(hastings_program INTERFACE hastings::hastings)
-target_compile_options(hastings_program INTERFACE ${hastings_warnings}
-                       $<$<BOOL:${HASTINGS_HAS_MARCH_NATIVE}>:-march=native>)
+target_compile_options(hastings_program INTERFACE ${hastings_warnings} ${hastings_arch})
 target_compile_definitions(hastings_program INTERFACE "HASTINGS_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 if(HASTINGS_REFERENCE_DIR)
   if(NOT IS_DIRECTORY "${HASTINGS_REFERENCE_DIR}")
@@ -36,5 +33,5 @@ function(hastings_add_fast_program target file_name)
   add_executable(${target} ${ARGN})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file_name})
   target_link_libraries(${target} PRIVATE hastings_program)
-  target_compile_options(${target} PRIVATE -O3 -DNDEBUG)
+  target_compile_options(${target} PRIVATE ${HASTINGS_OPTIMISE} -DNDEBUG)
 endfunction()

@@ -35,7 +35,8 @@ configure() {
   HASTINGS_INSTALL_MISSING=1 cmake -S "$root" -B "$build" --log-level=NOTICE \
     -DHASTINGS_BUILD_TESTS=OFF -DHASTINGS_BUILD_EXAMPLES=OFF -DHASTINGS_BUILD_STUDIES=OFF \
     -DHASTINGS_BUILD_BENCHMARKS=OFF -DHASTINGS_WERROR=OFF "-DHASTINGS_REFERENCE_DIR=$reference" \
-    "-DHASTINGS_MPI=$mpi" "$@" >&2
+    "-DHASTINGS_MPI=$mpi" "-DHASTINGS_ARCH=${HASTINGS_ARCH--march=native}" \
+    "-DHASTINGS_OPTIMISE=${HASTINGS_OPTIMISE:--O3}" "$@" >&2
 }
 
 compile() { cmake --build "$build" --parallel "$(job_count)" "$@" >&2; }

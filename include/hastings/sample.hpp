@@ -6,7 +6,7 @@
 #include <type_traits>
 
 #include "hastings/model/target.hpp"
-#include "hastings/run/method.hpp"
+#include "hastings/run/composite_method.hpp"
 
 namespace hastings {
 

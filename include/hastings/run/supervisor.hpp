@@ -63,6 +63,7 @@ class Supervisor final : Stages {
         is_first_rank_(ranks_ == nullptr || ranks_->rank() == 0),
         shows_progress_(is_first_rank_ && (options().progress || os::is_terminal(stderr))),
         keeper_(options().checkpoint.open(is_first_rank_)) {
+    for (const AnySink& sink : sinks()) sink.check_destination();
     if (setup.shards != nullptr) setup.plan.threads = 1;  // their sums have to come in order
     if (keeper_ || ranks_ != nullptr) settle_settings();
     is_between_draws_ = !saved_state().empty();
