@@ -51,24 +51,27 @@ inline void note_change(Invariance& result, const std::string& name, double chan
   result.worst = name;
 }
 
-inline double error_of_mean(const Eigen::ArrayXd& x) {
+template <class Array>
+double error_of_mean(const Array& x) {
   return std::sqrt((x - x.mean()).square().mean() / static_cast<double>(x.size() - 1));
 }
 
 /// `after` is either paired with `exact` row by row, or holds `chains` independent chains.
-inline void compare(Invariance& result, const Eigen::MatrixXd& exact, const Eigen::MatrixXd& after,
-                    const std::vector<std::string>& names, Index chains = 0) {
+template <class Matrix>
+void compare(Invariance& result, const Matrix& exact, const Matrix& after,
+             const std::vector<std::string>& names, Index chains = 0) {
   const RankFeatures features(exact, names);
-  std::vector<Eigen::ArrayXd> expected;
-  features.for_each(
-      exact, [&](const std::string&, Eigen::ArrayXd x) { expected.push_back(std::move(x)); });
+  using Array = Eigen::ArrayX<typename Matrix::Scalar>;
+  std::vector<Array> expected;
+  features.for_each(exact, [&](const std::string&, Array x) { expected.push_back(std::move(x)); });
   auto before = expected.begin();
-  features.for_each(after, [&](const std::string& name, const Eigen::ArrayXd& x) {
+  features.for_each(after, [&](const std::string& name, const Array& x) {
     const double error =
         chains == 0
-            ? error_of_mean(x - *before)
-            : std::hypot(error_of_mean(*before),
-                         error_of_mean(x.reshaped(x.size() / chains, chains).colwise().mean()));
+            ? error_of_mean<Array>(x - *before)
+            : std::hypot(
+                  error_of_mean(*before),
+                  error_of_mean<Array>(x.reshaped(x.size() / chains, chains).colwise().mean()));
     note_change(result, name, x.mean() - before->mean(), error);
     ++before;
   });

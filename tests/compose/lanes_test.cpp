@@ -9,6 +9,7 @@ namespace hs = hastings;
 using testing::check_mean;
 using testing::check_moments;
 
+namespace on_lanes {
 namespace {
 
 testing::Calls calls;
@@ -57,3 +58,5 @@ TEST_CASE("nested blocks, mixtures and Gibbs draws run on lanes") {
 TEST_CASE("a composed kernel on lanes resumes with the same bytes, on other threads") {
   testing::check_resumes(calls, {.chains = 17, .warmup = 3000, .draws = 300, .seed = 1}, run);
 }
+
+}  // namespace on_lanes

@@ -191,8 +191,9 @@ TEST_CASE("a symmetric step that drifts or is skewed is refused before sampling"
                  "drift downwards");
   CHECK_CONTAINS(verdict_on(1, [](double x, Noise& s) { return x + s.exponential() - 1; }),
                  "are skewed");
-  CHECK_CONTAINS(verdict_on(1, [](double x, Noise& s) { return std::fmod(x + s.uniform() / 3, 2); }),
-                 "are skewed");
+  CHECK_CONTAINS(
+      verdict_on(1, [](double x, Noise& s) { return std::fmod(x + s.uniform() / 3, 2); }),
+      "are skewed");
   for (const double sd : {0.1, 1.0}) {
     CHECK_CONTAINS(verdict_on(1, [=](double x, Noise& s) { return x * std::exp(sd * s.normal()); }),
                    "drift upwards at every point");
@@ -281,8 +282,8 @@ TEST_CASE("mistakes in a composed kernel are named") {
     CHECK_ERROR("a block names c, which is not among a = 1, b = 1", run());
     tools.block_names = {"b", "b"};
     CHECK_ERROR("names b twice", run());
-    const auto block = hs::detail::bind_whole<hs::detail::ShapeOf<hs::Parameters>>(hs::Block{"a"},
-                                                                                   tools.start);
+    const auto block =
+        hs::detail::bind_whole<hs::detail::ShapeOf<hs::Parameters>>(hs::Block{"a"}, tools.start);
     CHECK_ERROR("no part of the kernel moves b", block.check_that_all_move(tools.start));
     const hs::Parameters weights{{"w", Eigen::Vector2d{0.5, 0.5}, hs::simplex}};
     CHECK_ERROR("w[1] can't move alone", hs::detail::selection_of(weights, "w[1]"));
@@ -321,7 +322,8 @@ TEST_CASE("gamma and beta variates, and those of <random>, have their moments") 
         (draws([&] { return hs::gamma_rng(shape, 2, stream); }) * 2 - shape) / std::sqrt(shape);
     check_mean(z, 0, 0.006);
     check_mean(z.square(), 1, 0.1);
-    check_mean(draws([&] { return hs::beta_rng(shape, 0.5, stream); }), shape / (shape + 0.5), 0.002);
+    check_mean(draws([&] { return hs::beta_rng(shape, 0.5, stream); }), shape / (shape + 0.5),
+               0.002);
   }
   hs::RandomBits bits(stream);
   check_mean(draws([&] { return std::poisson_distribution(4.5)(bits) * 1.0; }), 4.5, 0.012);

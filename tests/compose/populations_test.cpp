@@ -1,35 +1,16 @@
 // Tempering and ensembles.
 #include <array>
 #include <functional>
-#include <vector>
 
-#include "hastings/compose.hpp"
+#include "compose/models.hpp"
 #include "support/exact.hpp"
 #include "support/resume.hpp"
 
 namespace hs = hastings;
-using testing::check_mean;
-using testing::check_moments;
-using testing::Density;
+using namespace testing;
 using Values = Eigen::VectorXd;
 
 namespace {
-
-/// A vectorised target whose type doesn't depend on the model.
-struct AnyModel {
-  template <class Function>
-  explicit AnyModel(Function function) : plain(function), on_lanes(function) {}
-
-  double operator()(const Values& x) const { return plain(x); }
-  hs::Lanes operator()(const Eigen::VectorX<hs::Lanes>& x) const { return on_lanes(x); }
-
-  Density plain;
-  std::function<hs::Lanes(const Eigen::VectorX<hs::Lanes>&)> on_lanes;
-};
-
-auto any_model(auto function) { return hs::vectorised(AnyModel(function)); }
-
-using AnyPosterior = hs::Posterior<hs::Vectorised<AnyModel>, hs::Vectorised<AnyModel>>;
 
 hs::Fit temper(const AnyPosterior& posterior, const hs::Parameters& start,
                const hs::Options& options = {.seed = 1}, const hs::Tempering<>& kernel = {}) {
@@ -44,62 +25,14 @@ void check_evidence(const hs::Fit& fit, double exact, double precision) {
   CHECK(report.log_z_error < precision);
 }
 
-const auto wide_prior = any_model([](const auto& x) { return hs::normal_lpdf(x, 0, 8); });
-
-/// Masses of 0.1, 0.3 and 0.6 at -5, 5 and 0 in every coordinate, so that Z is 1.
-AnyPosterior three_modes(std::array<double, 3> sds) {
-  return {wide_prior, any_model([=](const auto& x) {
-            return hs::log_sum_exp(hs::log_sum_exp(std::log(0.1) + hs::normal_lpdf(x, -5, sds[0]),
-                                                   std::log(0.3) + hs::normal_lpdf(x, 5, sds[1])),
-                                   std::log(0.6) + hs::normal_lpdf(x, 0, sds[2])) -
-                   hs::normal_lpdf(x, 0, 8);
-          })};
-}
-
 const hs::Parameters one_normal{{"x", 0.0}};
 const std::function<double(hs::Stream<double>&)> draw_normal = [](auto& s) { return s.normal(); };
-
-// An AR(1) series of correlation 0.9, whose sds run over 16 powers of ten.
-const auto stretched_series = any_model([](const auto& x) {
-  auto lp = -x[0] * x[0] * 1e16 / 2;
-  for (int j = 1; j < 5; ++j) {
-    lp -= hs::square((x[j] - 0.9e4 * x[j - 1]) * std::pow(1e4, 2 - j)) / 0.38;
-  }
-  return lp;
-});
-
-/// Makes one move only, so that one type of ensemble serves for all.
-struct EitherMove {
-  enum Kind { stretch, evolution, uncorrected } kind;
-
-  auto propose(const auto& from, const auto& a, const auto& b, auto& to, auto& stream) const {
-    if (kind == evolution) return hs::DifferentialEvolution().propose(from, a, b, to, stream);
-    return hs::Stretch().propose(from, a, b, to, stream) * (kind == stretch ? 1.0 : 0.0);
-  }
-};
-
-auto ensemble(EitherMove::Kind kind = EitherMove::stretch) {
-  return hs::Ensemble{EitherMove{kind}, EitherMove{kind}};
-}
 
 }  // namespace
 
 TEST_CASE("tempering switches the labels of two exponentials, and finds their evidence") {
-  std::vector<double> y;
-  for (const double rate : {1.0, 10.0}) {
-    for (int i = 0; i < 100; ++i) y.push_back(-std::log1p(-(i + 0.5) / 100) / rate);
-  }
-  const hs::Parameters start{{"w", Eigen::Vector2d{0.5, 0.5}, hs::simplex},
-                             {"rate", Eigen::Vector2d{1, 10}, hs::positive}};
-  const auto prior = any_model([](const auto& p) { return hs::lognormal_lpdf(p.tail(2), 0, 2); });
-  const auto likelihood = any_model([&](const auto& p) {
-    const auto first = hs::log(p[0] * p[2]);
-    const auto second = hs::log(p[1] * p[3]);
-    auto lp = hs::zero_like(p);
-    for (const double v : y) lp += hs::log_sum_exp(first - p[2] * v, second - p[3] * v);
-    return lp;
-  });
-  const hs::Fit fit = temper({prior, likelihood}, start)
+  const hs::Parameters& start = exponentials_start;
+  const hs::Fit fit = temper(two_exponentials(), start)
                           .with_derived("sorted", hs::relabelled(start, "rate", "rate"))
                           .with_derived("weight", hs::relabelled(start, "w", "rate"));
   CHECK(fit.converged());
@@ -165,9 +98,9 @@ TEST_CASE("tempering spares the Hastings term, and keeps Gibbs draws to the post
   const auto exact = [](const Values& /*p*/, auto& s) { return 2 + s.normal() / std::sqrt(3); };
   const hs::Cycle kernel{hs::Block{"x", hs::Metropolis{hs::MultiplicativeWalk{1}}},
                          hs::Gibbs{"y", exact}};
-  const hs::Fit fit =
-      hs::sample(hs::Posterior{prior, likelihood}, hs::Parameters{{"x", 1.0, hs::positive}, {"y", 0.0}},
-                 hs::Tempering{kernel}.with_ladder({0.5, 1}), {.draws = 10'000, .seed = 1});
+  const hs::Fit fit = hs::sample(
+      hs::Posterior{prior, likelihood}, hs::Parameters{{"x", 1.0, hs::positive}, {"y", 0.0}},
+      hs::Tempering{kernel}.with_ladder({0.5, 1}), {.draws = 10'000, .seed = 1});
   check_moments(fit, 0, 3, std::sqrt(3));
   check_moments(fit, 1, 2, 1 / std::sqrt(3));
   // The standard errors at the power 0.5 are about 0.015 and 0.003.

@@ -65,18 +65,17 @@ struct Toolbox {
     either_way.skip_drift_check = skip_drift_check || tool != symmetric;
     const Values zeros = Values::Zero(prior_sds.size());
     return [&]<int... I>(std::integer_sequence<int, I...>) {
-      return hs::Mixture{
-          {(I == tool ? 1 : 1e-300)...},
-          hs::Metropolis{either_way},
-          hs::Metropolis{hs::Asymmetric{step, step_density}},
-          hs::Metropolis{hs::Independence{value, value_density}},
-          hs::Metropolis{LeaningWalk{}},
-          hs::Metropolis{hs::UniformWalk{1.5}},
-          hs::Metropolis{hs::StudentWalk{1.5, 0.7}},
-          hs::Metropolis{hs::MultiplicativeWalk{1}},
-          hs::Metropolis{hs::PreconditionedCrankNicolson{0.5, zeros, prior_sds}},
-          hs::DelayedAcceptance{surrogate},
-          hs::Cycle{hs::Gibbs{gibbs_names, conditional}, hs::Block{block_names}}};
+      return hs::Mixture{{(I == tool ? 1 : 1e-300)...},
+                         hs::Metropolis{either_way},
+                         hs::Metropolis{hs::Asymmetric{step, step_density}},
+                         hs::Metropolis{hs::Independence{value, value_density}},
+                         hs::Metropolis{LeaningWalk{}},
+                         hs::Metropolis{hs::UniformWalk{1.5}},
+                         hs::Metropolis{hs::StudentWalk{1.5, 0.7}},
+                         hs::Metropolis{hs::MultiplicativeWalk{1}},
+                         hs::Metropolis{hs::PreconditionedCrankNicolson{0.5, zeros, prior_sds}},
+                         hs::DelayedAcceptance{surrogate},
+                         hs::Cycle{hs::Gibbs{gibbs_names, conditional}, hs::Block{block_names}}};
     }
     (std::make_integer_sequence<int, count>{});
   }

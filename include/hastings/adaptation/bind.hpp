@@ -148,7 +148,12 @@ struct Binder<Block<K>> {
   template <class Where>
   static auto bind(const Block<K>& block, const Where& scope) {
     const Selection part = selection_of(scope.selection.parameters, block.names);
-    return OnColumns(part.columns, bind_to(block.kernel, scope.narrowed(part)));
+    auto inner = bind_to(block.kernel, scope.narrowed(part));
+    if constexpr (std::same_as<decltype(inner), SelfTuning>) {
+      return inner.within(scope.selection.columns, part.columns);
+    } else {
+      return OnColumns<decltype(inner)>(part.columns, std::move(inner));
+    }
   }
 };
 

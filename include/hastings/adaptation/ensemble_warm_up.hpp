@@ -14,7 +14,8 @@
 namespace hastings::detail {
 
 /// No move leaves the flat that the walkers span. `rows` holds their free coordinates.
-inline void check_span(Eigen::MatrixXd rows, const Parameters& parameters) {
+template <class Matrix>
+void check_span(Matrix rows, const Parameters& parameters) {
   for (Index j = 0; j < rows.cols(); ++j) {
     auto column = rows.col(j);
     column.array() -= double{column[0]};

@@ -21,10 +21,10 @@ inline std::vector<double> first_ladder(double deficit, Index dimension) {
 }
 
 /// A ladder whose gaps should all reject about two swaps in five, given the rates of the last one.
-inline std::vector<double> respaced(const std::vector<double>& betas,
-                                    const Eigen::VectorXd& rejection_rates) {
+template <class Rates>
+std::vector<double> respaced(const std::vector<double>& betas, const Rates& rejection_rates) {
   // A rate saturates as its gap grows. This undoes that, nearly exactly for a Gaussian.
-  const Eigen::VectorXd lengths = rejection_rates.unaryExpr(
+  const Rates lengths = rejection_rates.unaryExpr(
       [](double rate) { return 1e-6 + 0.85 * std::atanh(std::fmin(rate, 0.999)); });
   const double total = lengths.sum();
   const auto gaps = static_cast<int>(std::clamp(std::ceil(total / 0.38), 2.0, max_rungs - 1.0));

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "hastings/adaptation/tuner.hpp"
+#include "hastings/kernels/metropolis.hpp"
 #include "hastings/model/selection.hpp"
 #include "hastings/proposals/random_walk.hpp"
 
@@ -20,6 +21,11 @@ struct Hop {
   Constraint constraint;
   /// The length of a step that crosses the bulk.
   double reach = 4;
+
+  template <RealType Real>
+  [[gnu::noinline]] void move(Real& free, Stream<Real>& stream) const {
+    free += shift(hastings::floor(free + 0.5), stream);
+  }
 
   template <RealType Real>
   Real shift(const Real& value, Stream<Real>& stream) const {
@@ -64,6 +70,18 @@ class SelfTuning {
         if (!hops || is_wide) joint_.push_back(j);
       }
     }
+    is_all_joint_ = hops_.empty();
+  }
+
+  /// The same kernel as a block of a larger scope, which is cheaper than a target of its own.
+  /// `part` says where its coordinates are in that scope, and `outer` where the scope's are.
+  [[nodiscard]] SelfTuning within(Columns outer, const Columns& part) const {
+    SelfTuning result = *this;
+    result.columns_ = std::move(outer);
+    for (Index& j : result.joint_) j = part[static_cast<std::size_t>(j)];
+    for (Hop& hop : result.hops_) hop.coordinate = part[static_cast<std::size_t>(hop.coordinate)];
+    result.is_all_joint_ = false;
+    return result;
   }
 
   template <RealType Real>
@@ -90,30 +108,49 @@ class SelfTuning {
 
   template <PointScorer S>
   Step<typename S::Real> step(S& scorer, State<S>& state, Stream<typename S::Real>& stream) const {
+    return step_from(state.current, scorer, state, stream);
+  }
+
+  template <PointScorer S>
+  [[gnu::flatten, gnu::noinline]] Step<typename S::Real> step_from(
+      typename S::Point& current, S& scorer, State<S>& state,
+      Stream<typename S::Real>& stream) const {
     using Real = typename S::Real;
+    if constexpr (decltype(current.position)::SizeAtCompileTime != Eigen::Dynamic) {
+      if (is_all_joint_ && settings_.given) {
+        typename S::Point candidate;  // a local can live in registers
+        return metropolis_step_from(current, *settings_.given, scorer, candidate, stream);
+      }
+    }
     Step<Real> result{false};
     for (Index hop = joint_.empty() ? 0 : -1; hop < std::ssize(hops_); ++hop) {
-      if (hop >= 0) shuffle_in_cell(state.current.position[at(hop).coordinate], stream);
-      const Step<Real> step =
-          metropolis_step(Move<Real>{*this, state.scratch, hop}, scorer, state, stream);
+      if (hop >= 0) shuffle_in_cell(current.position[at(hop).coordinate], stream);
+      const Step<Real> step = metropolis_step_from(current, Move<Real>{*this, state.scratch, hop},
+                                                   scorer, state.candidate, stream);
       if (hop < 0 && is_learning_) tally<Real>(state.scratch, step.accepted);
       result = {step.accepted || result.accepted, step.log_ratio};
     }
     return result;
   }
 
-  void persist(Archive& archive) {
+  void persist(std::same_as<Archive> auto& archive) {
     archive.expect("kernel", settings_.with_jumps ? "Metropolis" : "Metropolis with a random walk");
     archive.expect("random walk", settings_.given);
+    archive.expect("block of parameters", joint_);
+    archive.expect("number of discrete parameters", hops_.size());
     if (tuning_) archive(frozen_);
-    for (Hop& hop : hops_) archive(hop.reach);
+    for (Hop& hop : hops_) {
+      archive.expect("discrete coordinate", hop.coordinate);
+      archive(hop.reach);
+    }
   }
 
   /// Begins from a rough sd for each coordinate of the whole target.
-  void begin(const Eigen::VectorXd& sds, Index chains) {
+  template <class Sds>
+  void begin(const Sds& sds, Index chains) {
     for (Hop& hop : hops_) hop.reach = reach_for(sds[column(hop.coordinate)]);
     if (settings_.given || joint_.empty()) return;
-    Eigen::VectorXd mine(joint_.size());
+    Sds mine(joint_.size());
     for (Index i = 0; i < mine.size(); ++i) mine[i] = sds[joint_column(i)];
     tuning_.emplace(std::move(mine), chains, settings_.with_jumps);
     frozen_ = WalkAndJump(tuning_->moves());
@@ -141,7 +178,8 @@ class SelfTuning {
   }
 
   /// Freezes the kernel again. Returns whether its shape is still changing by large factors.
-  bool learn(const Window& window) {
+  template <std::same_as<Window> W>
+  bool learn(const W& window) {
     is_learning_ = false;
     if (!window.is_long_enough()) return false;
     for (Hop& hop : hops_) {
@@ -149,7 +187,7 @@ class SelfTuning {
       hop.reach = reach_for(std::sqrt((values - values.mean()).square().mean()));
     }
     if (!tuning_ || steps_taken_ < 8) return false;
-    Window mine = window;
+    W mine = window;
     mine.positions.resize(Eigen::NoChange, std::ssize(joint_));
     for (Index i = 0; i < mine.positions.cols(); ++i) {
       mine.positions.col(i) = window.positions.col(joint_column(i));
@@ -169,40 +207,37 @@ class SelfTuning {
     Index hop;
 
     template <int Size>
-    HASTINGS_INLINE Real propose(const Vector<Real, Size>& from, Vector<Real, Size>& to,
-                                 Stream<Real>& stream) const {
-      if constexpr (Size == Eigen::Dynamic) {
-        if (!kernel.hops_.empty()) return kernel.propose_part(hop, from, to, scratch, stream);
+    Real propose(const Vector<Real, Size>& from, Vector<Real, Size>& to,
+                 Stream<Real>& stream) const {
+      if (kernel.is_all_joint_) return kernel.propose_jointly(from, to, scratch, stream);
+      to = from;
+      if (hop >= 0) {
+        kernel.at(hop).move(to[kernel.at(hop).coordinate], stream);
+        return 0.0;
       }
-      if (!kernel.settings_.given) return kernel.propose_jointly(from, to, scratch, stream);
-      kernel.settings_.given->propose(from, to, stream);
-      return 0.0;
+      gather(from, kernel.joint_, scratch.from);
+      const Real correction = kernel.propose_jointly(scratch.from, scratch.to, scratch, stream);
+      scatter(scratch.to, kernel.joint_, to);
+      return correction;
     }
   };
 
   template <RealType Real, int Size>
-  [[gnu::noinline]] Real propose_jointly(const Vector<Real, Size>& from, Vector<Real, Size>& to,
-                                         Scratch<Real>& scratch, Stream<Real>& stream) const {
+  Real propose_jointly(const Vector<Real, Size>& from, Vector<Real, Size>& to,
+                       Scratch<Real>& scratch, Stream<Real>& stream) const {
+    if (!settings_.given) return propose_as_learned(from, to, scratch, stream);
+    settings_.given->propose(from, to, stream);
+    return 0.0;
+  }
+
+  template <RealType Real, int Size>
+  [[gnu::noinline]] Real propose_as_learned(const Vector<Real, Size>& from, Vector<Real, Size>& to,
+                                            Scratch<Real>& scratch, Stream<Real>& stream) const {
     if (!is_learning_) return frozen_.propose(from, to, stream);
     scratch.has_jumped = stream.common_uniform() < tuning_->trial_jump_share();
     if (scratch.has_jumped) return tuning_->jump->proposal.propose(from, to, stream);
     ScaledWalk<Real>{&tuning_->factor, scratch.tallies[Tuning::scale]}.propose(from, to, stream);
     return 0.0;
-  }
-
-  template <RealType Real>
-  [[gnu::noinline]] Real propose_part(Index hop, const Vector<Real>& from, Vector<Real>& to,
-                                      Scratch<Real>& scratch, Stream<Real>& stream) const {
-    to = from;
-    if (hop >= 0) {
-      Real& value = to[at(hop).coordinate];
-      value += at(hop).shift(hastings::floor(value + 0.5), stream);
-      return 0.0;
-    }
-    gather(from, joint_, scratch.from);
-    const Real correction = propose_jointly(scratch.from, scratch.to, scratch, stream);
-    scatter(scratch.to, joint_, to);
-    return correction;
   }
 
   /// The density is flat within a cell, so this is an exact draw that needs no score.
@@ -238,6 +273,7 @@ class SelfTuning {
   Settings settings_;
   Columns joint_;
   std::vector<Hop> hops_;
+  bool is_all_joint_;  // the joint move takes the position as it is
   std::optional<Tuning> tuning_;
   WalkAndJump frozen_;
   bool is_learning_ = false;

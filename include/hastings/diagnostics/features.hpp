@@ -14,9 +14,10 @@ namespace hastings::detail {
 
 /// For each column of a reference sample: a value's rank in it, the square of that, whether it is
 /// in either tail, and the product of its rank with that of each of the next few columns.
+template <class Matrix>
 class RankFeatures {
  public:
-  RankFeatures(Eigen::MatrixXd reference, std::vector<std::string> names)
+  RankFeatures(Matrix reference, std::vector<std::string> names)
       : sorted_(std::move(reference)), names_(std::move(names)) {
     for (Index j = 0; j < sorted_.cols(); ++j) {
       std::sort(sorted_.col(j).begin(), sorted_.col(j).end());
@@ -25,8 +26,8 @@ class RankFeatures {
 
   /// Calls `visit(name, values)` for each feature, with its value at each row.
   template <class Visit>
-  void for_each(const Eigen::MatrixXd& rows, const Visit& visit) const {
-    Eigen::ArrayXXd ranks(rows.rows(), rows.cols());
+  void for_each(const Matrix& rows, const Visit& visit) const {
+    Eigen::ArrayXX<typename Matrix::Scalar> ranks(rows.rows(), rows.cols());
     for (Index j = 0; j < rows.cols(); ++j) {
       for (Index i = 0; i < rows.rows(); ++i) ranks(i, j) = rank(rows(i, j), j);
     }
@@ -34,8 +35,8 @@ class RankFeatures {
       const auto r = ranks.col(j);
       visit("the location of " + name(j), Eigen::ArrayXd(r));
       visit("the spread of " + name(j), Eigen::ArrayXd(r.square()));
-      visit("the lower tail of " + name(j), Eigen::ArrayXd((r < -0.45).cast<double>()));
-      visit("the upper tail of " + name(j), Eigen::ArrayXd((r > 0.45).cast<double>()));
+      visit("the lower tail of " + name(j), Eigen::ArrayXd((r < -0.45).template cast<double>()));
+      visit("the upper tail of " + name(j), Eigen::ArrayXd((r > 0.45).template cast<double>()));
       for (Index k = j + 1; k < (std::min)(j + 8, rows.cols()); ++k) {
         visit(message("the dependence of ", name(j), " and ", name(k)),
               Eigen::ArrayXd(r * ranks.col(k)));
@@ -57,7 +58,7 @@ class RankFeatures {
     return names_[static_cast<std::size_t>(j)];
   }
 
-  Eigen::MatrixXd sorted_;
+  Matrix sorted_;
   std::vector<std::string> names_;
 };
 

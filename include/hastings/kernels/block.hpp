@@ -33,7 +33,7 @@ struct BlockPoint {
   [[nodiscard]] const auto& natural() const { return whole.natural(); }
 
   template <class Visit>
-  HASTINGS_INLINE void pair_with(BlockPoint& other, const Visit& visit) {
+  void pair_with(BlockPoint& other, const Visit& visit) {
     visit(position, other.position);
     whole.pair_with(other.whole, visit);
     visit(log_density, other.log_density);
@@ -69,7 +69,7 @@ struct BlockScorer {
 
   [[nodiscard]] double beta() const { return outer.beta(); }
 
-  HASTINGS_INLINE void score(Point& point) {
+  void score(Point& point) {
     point.whole.position = rest.position;
     scatter(point.position, columns, point.whole.position);
     outer.score(point.whole);
@@ -100,17 +100,22 @@ class OnColumns : public Composite {
   }
 
   template <PointScorer S>
-  HASTINGS_INLINE Step<typename S::Real> step(S& scorer, State<S>& state,
-                                              Stream<typename S::Real>& stream) const {
+  Step<typename S::Real> step(S& scorer, State<S>& state, Stream<typename S::Real>& stream) const {
+    return step_from(state.current, scorer, state, stream);
+  }
+
+  template <PointScorer S>
+  Step<typename S::Real> step_from(typename S::Point& current, S& scorer, State<S>& state,
+                                   Stream<typename S::Real>& stream) const {
     auto& point = std::get<0>(state.parts).current;
-    point.whole = state.current;
-    point.log_density = state.current.log_density;
-    gather(state.current.position, columns_, point.position);
-    BlockScorer<S> inner{scorer, columns_, state.current};
+    point.whole = current;
+    point.log_density = current.log_density;
+    gather(current.position, columns_, point.position);
+    BlockScorer<S> inner{scorer, columns_, current};
     const auto result = std::get<0>(parts).step(inner, std::get<0>(state.parts), stream);
-    hand_over(point.whole, state.current);
+    hand_over(point.whole, current);
     // A discrete parameter may have moved within its cell, which needs no score.
-    scatter(point.position, columns_, state.current.position);
+    scatter(point.position, columns_, current.position);
     return result;
   }
 

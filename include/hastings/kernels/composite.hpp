@@ -7,7 +7,7 @@
 #include <tuple>
 #include <utility>
 
-#include "hastings/kernels/kernel.hpp"
+#include "hastings/kernels/metropolis.hpp"
 #include "hastings/math/archive.hpp"
 #include "hastings/math/message.hpp"
 
@@ -20,7 +20,7 @@ struct Composite {};
 
 /// Calls `visit(i)` for each constant `i` below `Count`.
 template <std::size_t Count, class Visit>
-HASTINGS_INLINE void for_each_index(const Visit& visit) {
+void for_each_index(const Visit& visit) {
   [&]<std::size_t... I>(std::index_sequence<I...>) {
     (visit(std::integral_constant<std::size_t, I>{}), ...);
   }
@@ -29,7 +29,7 @@ HASTINGS_INLINE void for_each_index(const Visit& visit) {
 
 /// Gives `to` the value of `from`, which may be left with any.
 template <class Point>
-HASTINGS_INLINE void hand_over(Point& from, Point& to) {
+void hand_over(Point& from, Point& to) {
   to.pair_with(from, []<class Part>(Part& mine, Part& theirs) {
     if constexpr (requires { requires Part::SizeAtCompileTime == Eigen::Dynamic; }) {
       mine.swap(theirs);
@@ -39,9 +39,30 @@ HASTINGS_INLINE void hand_over(Point& from, Point& to) {
   });
 }
 
+/// Steps a part from the chain's point, and not from the one in its own state. A part with a member
+/// `step_from` works on it in place, since two copies would cost a tenth of a cheap step.
+template <class K, class S, class State>
+Step<typename S::Real> lend(typename S::Point& point, const K& part, S& scorer, State& state,
+                            Stream<typename S::Real>& stream) {
+  if constexpr (requires { part.step_from(point, scorer, state, stream); }) {
+    return part.step_from(point, scorer, state, stream);
+  } else {
+    hand_over(point, state.current);
+    const Step<typename S::Real> result = part.step(scorer, state, stream);
+    hand_over(state.current, point);
+    return result;
+  }
+}
+
+template <class P, class S, class State>
+Step<typename S::Real> lend(typename S::Point& point, const Metropolis<P>& part, S& scorer,
+                            State& state, Stream<typename S::Real>& stream) {
+  return metropolis_step_from(point, part.proposal(), scorer, state.candidate, stream);
+}
+
 /// Overwrites `current` in the chains where a mask holds.
 template <RealType Real, class Point>
-HASTINGS_INLINE void move_if(const MaskOf<Real>& mask, Point& current, Point& candidate) {
+void move_if(const MaskOf<Real>& mask, Point& current, Point& candidate) {
   move_where(less(Real(0.0), select(mask, 1.0, 0.0)), current, candidate);
 }
 
@@ -103,19 +124,15 @@ class Parts : public Composite {
 
   /// Steps the parts whose numbers are `chosen`. The step is accepted where any of theirs was.
   template <class S, class Chosen>
-  HASTINGS_INLINE Step<typename S::Real> step_parts(S& scorer, CompositeState<S, Kernels...>& state,
-                                                    Stream<typename S::Real>& stream,
-                                                    const Chosen& chosen) const {
+  Step<typename S::Real> step_parts(S& scorer, CompositeState<S, Kernels...>& state,
+                                    Stream<typename S::Real>& stream, const Chosen& chosen) const {
     Step<typename S::Real> result{false};
-    typename S::Point* latest = &state.current;
     for_each_index<sizeof...(Kernels)>([&](auto i) {
       if (!chosen(i())) return;
-      auto& part = std::get<i()>(state.parts);
-      hand_over(*std::exchange(latest, &part.current), part.current);
-      const auto step = std::get<i()>(parts).step(scorer, part, stream);
+      const auto step =
+          lend(state.current, std::get<i()>(parts), scorer, std::get<i()>(state.parts), stream);
       result = {step.accepted || result.accepted, step.log_ratio};
     });
-    hand_over(*latest, state.current);
     return result;
   }
 };
@@ -146,9 +163,8 @@ class Cycle : public detail::Parts<Kernels...> {
   explicit Cycle(Kernels... kernels) : detail::Parts<Kernels...>(std::move(kernels)...) {}
 
   template <PointScorer S>
-  HASTINGS_INLINE Step<typename S::Real> step(S& scorer,
-                                              detail::CompositeState<S, Kernels...>& state,
-                                              Stream<typename S::Real>& stream) const {
+  Step<typename S::Real> step(S& scorer, detail::CompositeState<S, Kernels...>& state,
+                              Stream<typename S::Real>& stream) const {
     return this->step_parts(scorer, state, stream, [](std::size_t /*i*/) { return true; });
   }
 
@@ -185,9 +201,8 @@ class Mixture : public detail::Parts<Kernels...> {
   [[nodiscard]] const std::array<double, count>& weights() const { return weights_; }
 
   template <PointScorer S>
-  HASTINGS_INLINE Step<typename S::Real> step(S& scorer,
-                                              detail::CompositeState<S, Kernels...>& state,
-                                              Stream<typename S::Real>& stream) const {
+  Step<typename S::Real> step(S& scorer, detail::CompositeState<S, Kernels...>& state,
+                              Stream<typename S::Real>& stream) const {
     std::size_t chosen = 0;
     for (double u = stream.common_uniform(); chosen + 1 < count && u > weights_[chosen];) {
       u -= weights_[chosen++];

@@ -16,12 +16,13 @@ struct MetropolisState {
   Point candidate;
 };
 
-/// One Metropolis-Hastings transition, of one chain or of one in each lane.
-template <PointScorer S, Proposal<decltype(S::Point::position)> P>
-HASTINGS_INLINE Step<typename S::Real> metropolis_step(const P& proposal, S& scorer,
-                                                       MetropolisState<typename S::Point>& state,
-                                                       Stream<typename S::Real>& stream) {
-  auto& [current, candidate] = state;
+namespace detail {
+
+template <class P, class S>
+HASTINGS_INLINE Step<typename S::Real> metropolis_step_from(typename S::Point& current,
+                                                            const P& proposal, S& scorer,
+                                                            typename S::Point& candidate,
+                                                            Stream<typename S::Real>& stream) {
   typename S::Real correction = -0.0;  // unlike 0.0, the compiler may skip adding it
   if constexpr (SymmetricProposal<P, decltype(S::Point::position)>) {
     proposal.propose(current.position, candidate.position, stream);
@@ -31,6 +32,16 @@ HASTINGS_INLINE Step<typename S::Real> metropolis_step(const P& proposal, S& sco
   scorer.score(candidate);  // the current point is never scored again
   return accept_or_reject(candidate.log_density - current.log_density + correction, current,
                           candidate, stream);
+}
+
+}  // namespace detail
+
+/// One Metropolis-Hastings transition, of one chain or of one in each lane.
+template <PointScorer S, Proposal<decltype(S::Point::position)> P>
+HASTINGS_INLINE Step<typename S::Real> metropolis_step(const P& proposal, S& scorer,
+                                                       MetropolisState<typename S::Point>& state,
+                                                       Stream<typename S::Real>& stream) {
+  return detail::metropolis_step_from(state.current, proposal, scorer, state.candidate, stream);
 }
 
 /// Metropolis-Hastings with the given proposal. `Metropolis{}` is the default kernel.

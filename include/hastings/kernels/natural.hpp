@@ -38,7 +38,7 @@ class NaturalMove {
 
   /// Sets `from` and `to`, and returns the log Jacobian.
   template <class Position>
-  Real begin(const Parameters& parameters, const Position& position) {
+  [[gnu::noinline]] Real begin(const Parameters& parameters, const Position& position) {
     free_ = position;
     const Real log_jacobian = parameters.constrain(free_, from);
     to = from;
@@ -48,7 +48,8 @@ class NaturalMove {
   /// Writes the free coordinates of `to`, and returns the log Jacobian: -inf outside the
   /// constraints.
   template <class Position>
-  Real end(const Parameters& parameters, Position& position, Stream<Real>& stream) {
+  [[gnu::noinline]] Real end(const Parameters& parameters, Position& position,
+                             Stream<Real>& stream) {
     Index column = 0;
     Index row = 0;
     for (const Parameter& parameter : parameters) {

@@ -74,7 +74,7 @@ class TemperingReport : public Report {
         means(j) += weight * (detail::lane(state.sums(j), i) / scans - means(j));
       }
     }
-    if (ladder[0] == 0) step_on_stones();
+    if (ladder[0] == 0) step_on_stones(log_ratios_);
   }
 
   [[nodiscard]] std::string describe() const override {
@@ -111,12 +111,14 @@ class TemperingReport : public Report {
  private:
   /// Swaps tie a chain's rungs together, but chains are independent. So the error comes from the
   /// spread among chains of their share in the whole sum.
-  void step_on_stones() {
-    const auto chains = static_cast<double>(log_ratios_.cols());
-    Eigen::ArrayXd shares = Eigen::ArrayXd::Zero(log_ratios_.cols());
+  template <class Matrix>
+  void step_on_stones(const Matrix& log_ratios) {
+    using Column = Eigen::VectorX<typename Matrix::Scalar>;
+    const auto chains = static_cast<double>(log_ratios.cols());
+    Column shares = Column::Zero(log_ratios.cols());
     log_z = 0;
-    for (Index k = 0; k < log_ratios_.rows(); ++k) {
-      const Eigen::VectorXd stone = log_ratios_.row(k);
+    for (Index k = 0; k < log_ratios.rows(); ++k) {
+      const Column stone = log_ratios.row(k);
       const double pooled = hastings::log_sum_exp(stone) - std::log(chains);
       log_z += pooled;
       for (Index c = 0; c < shares.size(); ++c) shares[c] += std::expm1(stone[c] - pooled);
@@ -124,7 +126,7 @@ class TemperingReport : public Report {
     // The last factor allows for a spread that few chains tell poorly, as `batch_error` does.
     if (chains >= 4) {
       log_z_error =
-          std::sqrt(shares.square().sum() / (chains - 1) / chains) * (1 + 1.4 / (chains - 1));
+          std::sqrt(shares.squaredNorm() / (chains - 1) / chains) * (1 + 1.4 / (chains - 1));
     }
   }
 

@@ -164,9 +164,11 @@ class Parameters {
     return result;
   }
 
-  /// Fills `natural`, which has `size()` elements, and returns the log Jacobian.
+  /// Fills `natural`, which has `size()` elements, and returns the log Jacobian. Inlining every
+  /// kind of constraint at each score would gain nothing, and take seconds to compile.
   template <RealType Real>
-  Real constrain(const Vector<Real>& free, Vector<Real>& natural) const {
+  [[gnu::flatten, gnu::noinline]] Real constrain(const Vector<Real>& free,
+                                                 Vector<Real>& natural) const {
     Real log_jacobian = 0.0;
     const Real* in = free.data();
     Real* out = natural.data();

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
 #include <numeric>
 #include <string_view>
 #include <vector>
@@ -13,8 +12,7 @@ namespace hastings {
 
 /// A derived quantity: the vector parameter `name`, with the components of each draw put in the
 /// order in which the vector parameter `by` increases.
-inline std::function<Eigen::VectorXd(const Eigen::VectorXd&)> relabelled(
-    const Parameters& parameters, std::string_view name, std::string_view by) {
+inline auto relabelled(const Parameters& parameters, std::string_view name, std::string_view by) {
   const Index values = parameters.index(name);
   const Index keys = parameters.index(by);
   Index size = 0;
@@ -27,7 +25,7 @@ inline std::function<Eigen::VectorXd(const Eigen::VectorXd&)> relabelled(
     detail::fail(name, " has ", size, " components, so it can't be relabelled by ", by,
                  ", which has ", key_size);
   }
-  return [=](const Eigen::VectorXd& draw) {
+  return [=](const auto& draw) {
     std::vector<Index> order(static_cast<std::size_t>(size));
     std::iota(order.begin(), order.end(), 0);
     std::sort(order.begin(), order.end(),

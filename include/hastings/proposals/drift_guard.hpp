@@ -11,7 +11,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <functional>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -52,12 +51,10 @@ class StepSums {
 };
 
 /// The trial has a seed of its own, so its verdict is the same in every run.
+/// `move(from, to, stream)` changes `to`, which begins equal to `from`.
+template <class Move>
 class DriftTrial {
  public:
-  /// Changes `to`, which begins equal to `from`.
-  using Move =
-      std::function<void(const Eigen::VectorXd& from, Eigen::VectorXd& to, Stream<double>& stream)>;
-
   DriftTrial(Move move, std::vector<std::string> names)
       : move_(std::move(move)), names_(std::move(names)), stream_(0, 0, 1, std::ssize(names_)) {}
 

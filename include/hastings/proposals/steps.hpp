@@ -137,7 +137,7 @@ class PreconditionedCrankNicolson {
     return -0.5 * inverse_.squared_norm_of_product(to - mean_);
   }
 
-  void persist(Archive& archive) const {
+  void persist(std::same_as<Archive> auto& archive) const {
     archive.expect("proposal", "PreconditionedCrankNicolson");
     archive.expect("step", step_);
     archive.expect("prior mean", mean_);

@@ -24,7 +24,7 @@ void check_positive(const char* name, const Real& value) {
 /// The logarithm of a Gamma(shape, 1) variate, by Marsaglia and Tsang's rejection method. A small
 /// shape would underflow the variate itself.
 template <RealType Real>
-Real log_gamma_variate(const Real& shape, Stream<Real>& stream) {
+[[gnu::noinline]] Real log_gamma_variate(const Real& shape, Stream<Real>& stream) {
   check_positive("a gamma or beta variate's shape", shape);
   const Real d = select(shape < 1, shape + 1, shape) - 1.0 / 3;
   const Real c = 1 / hastings::sqrt(9 * d);
