@@ -172,7 +172,7 @@ TEST_CASE("the plotted autocorrelations and densities are right") {
   for (int k = 0; k < 5; ++k) CHECK(std::abs(values[k] - std::pow(0.8, 3 * k)) < 4 * error);
 
   const Eigen::MatrixXd counts = (Eigen::MatrixXd(4, 1) << 3, 5, 3, 3).finished();
-  const hs::detail::Axis axis = hs::detail::axis_of(counts, hs::statistics(counts));
+  const hs::detail::PlotAxis axis = hs::detail::axis_of(counts, hs::statistics(counts));
   CHECK(axis.low == 2.5);
   CHECK(hs::detail::histogram(counts.data(), 4, axis) == std::vector{0.75, 0.0, 0.25});
   for (const double share : hs::detail::smoothed(std::vector(100, 0.01), 2)) {

@@ -83,7 +83,7 @@ inline std::string scatter_svg(const Frame& frame, const Margin& across, const M
     Path path(frame);
     for (std::size_t i = layer; i < dots; i += layers) {
       const auto place = [&](const Margin& margin, double irrational) {
-        const Axis& axis = margin.density.axis();
+        const PlotAxis& axis = margin.density.axis();
         const double jitter = std::fmod(static_cast<double>(i) * irrational, 1) - 0.5;
         return margin.sample[i * size / dots] + (axis.is_whole ? 0.6 * jitter / axis.bins : 0);
       };

@@ -10,7 +10,7 @@
 namespace hastings::detail {
 
 /// The range of values that plots show, in equal bins.
-struct Axis {
+struct PlotAxis {
   double low = 0;
   double high = 1;
   int bins = 100;
@@ -25,10 +25,10 @@ struct Axis {
 
 /// For finite draws that are not all equal. Far tails are left out, lest they flatten the rest, but
 /// never a whole chain.
-inline Axis axis_of(const Eigen::MatrixXd& x, const Statistics& row) {
+inline PlotAxis axis_of(const Eigen::MatrixXd& x, const Statistics& row) {
   const double reach = row.q95 > row.q05 ? 1.5 * (row.q95 - row.q05) : infinity;
-  const Axis bulk{row.q05 - reach, row.q95 + reach};
-  Axis axis{infinity, -infinity, 100, true};
+  const PlotAxis bulk{row.q05 - reach, row.q95 + reach};
+  PlotAxis axis{infinity, -infinity, 100, true};
   for (Index c = 0; c < x.cols(); ++c) {
     double least = infinity;
     double most = -infinity;
@@ -50,7 +50,7 @@ inline Axis axis_of(const Eigen::MatrixXd& x, const Statistics& row) {
 }
 
 /// The share of `count` draws in each bin.
-inline std::vector<double> histogram(const double* draws, Index count, const Axis& axis) {
+inline std::vector<double> histogram(const double* draws, Index count, const PlotAxis& axis) {
   std::vector<double> shares(axis.bins);
   const double weight = 1 / static_cast<double>(count);
   for (const double* x = draws; x < draws + count; ++x) {

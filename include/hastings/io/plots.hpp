@@ -26,7 +26,7 @@ class Density {
     highest_top_ = 2 * top_;
   }
 
-  [[nodiscard]] const Axis& axis() const { return axis_; }
+  [[nodiscard]] const PlotAxis& axis() const { return axis_; }
   /// The share of the draws that lie off the axis.
   [[nodiscard]] double beyond() const { return beyond_; }
   /// The share of one bin that the top of the frame stands for.
@@ -83,8 +83,8 @@ class Density {
     return path.line(to, shares_[bin(to)] / top()).line(to, 0);
   }
 
-  Axis axis_;
-  Axis inner_;
+  PlotAxis axis_;
+  PlotAxis inner_;
   double bandwidth_ = 1;
   double beyond_ = 1;
   double top_ = 0;
@@ -121,7 +121,7 @@ class QuantityPlots {
   /// Lines through evenly spaced draws, over the range of all draws of all chains.
   [[nodiscard]] std::string trace() const {
     const Frame frame = frame_between(100, 750);
-    const Axis& axis = density_.axis();
+    const PlotAxis& axis = density_.axis();
     const Index n = x_.rows();
     const Index slices = (std::min)(n, Index{108});
     Path range(frame);
@@ -154,7 +154,7 @@ class QuantityPlots {
   }
 
   [[nodiscard]] std::string density() const {
-    const Axis& axis = density_.axis();
+    const PlotAxis& axis = density_.axis();
     const Frame frame = frame_between(axis.is_whole ? 76 : 30, 510);
     std::string svg = density_.svg(frame);
     int place = 0;
@@ -201,9 +201,10 @@ class QuantityPlots {
     const auto last = static_cast<Index>(std::fmin(wanted, static_cast<double>(x_.rows()) / 2));
     const Index step = last / most_bars + 1;
     const std::vector<double> values = autocorrelations(x_, row_, step, last / step + 1);
-    Axis up{-0.1, 1};
+    PlotAxis up{-0.1, 1};
     for (const double value : values) up.low = std::fmin(up.low, value);
-    const Axis lags{-0.9 * static_cast<double>(step), static_cast<double>(last + step), 1, true};
+    const PlotAxis lags{-0.9 * static_cast<double>(step), static_cast<double>(last + step), 1,
+                        true};
     Path bars(frame);
     double lag = 0;
     for (const double value : values) {

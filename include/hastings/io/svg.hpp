@@ -82,7 +82,7 @@ inline std::string tick_text(double value, int place) {
 enum class Side { bottom, left };
 
 /// One side of a frame, with labels at round values, no more than `most` steps apart.
-inline std::string axis_svg(const Frame& frame, Side side, const Axis& axis, double most) {
+inline std::string axis_svg(const Frame& frame, Side side, const PlotAxis& axis, double most) {
   const double step = round_step(std::fmax(axis.half_width() / most * 2, axis.is_whole ? 1 : 0));
   const int place = leading_place(step * 1.5);
   const double first = std::ceil(axis.low / step);
