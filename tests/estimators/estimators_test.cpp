@@ -131,7 +131,7 @@ TEST_CASE("weights of -inf and NaN are exactly 0, and are never chosen") {
       hs::detail::Resampler resampler(n);
       resampler.sort_by_value(Eigen::ArrayXd::Zero(32).eval().data());
       resampler.resample(weights.values(), 0.5);
-      CHECK((resampler.ancestors() != n / 2).all());
+      CHECK(std::ranges::count(resampler.ancestors(), n / 2) == 0);
     }
   }
 }

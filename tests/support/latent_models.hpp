@@ -3,7 +3,8 @@
 
 #include <array>
 #include <cmath>
-#include <hastings/hastings.hpp>
+#include <hastings/diagnostics/convergence.hpp>
+#include <hastings/math/densities.hpp>
 #include <hastings/pseudo_marginal.hpp>
 #include <numbers>
 #include <optional>

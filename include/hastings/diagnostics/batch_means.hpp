@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "hastings/diagnostics/statistics.hpp"
 
@@ -16,22 +17,31 @@ struct BatchError {
 /// The error of the mean of `function` over iterations x chains draws, each chain cut in `batches`.
 template <class Function>
 BatchError batch_error(const Eigen::MatrixXd& chains, Index batches, const Function& function) {
-  const Eigen::ArrayXXd values = chains.array().unaryExpr(function);
-  const double mean = values.mean();
-  double squares = 0;
-  for (Index c = 0; c < values.cols(); ++c) {
+  const auto count = static_cast<double>(chains.size());
+  double mean = 0;
+  for (Index i = 0; i < chains.size(); ++i) mean += function(chains(i));
+  mean /= count;
+  double variance = 0;
+  double squares = 0;  // of the batches' errors
+  for (Index c = 0; c < chains.cols(); ++c) {
     for (Index b = 0; b < batches; ++b) {
-      const Index first = b * values.rows() / batches;
-      const Index length = (b + 1) * values.rows() / batches - first;
-      const double error = values.col(c).segment(first, length).mean() - mean;
+      const Index first = b * chains.rows() / batches;
+      const Index end = (b + 1) * chains.rows() / batches;
+      double sum = 0;
+      for (Index i = first; i < end; ++i) {
+        const double error = function(chains(i, c)) - mean;
+        sum += error;
+        variance += error * error;
+      }
+      const double error = sum / static_cast<double>(end - first);
       squares += error * error;
     }
   }
-  const auto degrees = static_cast<double>(batches * values.cols() - 1);
+  const auto degrees = static_cast<double>(batches * chains.cols() - 1);
   // Few batches tell their own spread poorly. The last factor is about Student's 97.5% point over
   // the normal one, so that 1.96 errors still cover.
   const double mcse = std::sqrt(squares / degrees / (degrees + 1)) * (1 + 1.4 / degrees);
-  return {mcse, (values - mean).square().mean() / (mcse * mcse)};
+  return {mcse, variance / count / (mcse * mcse)};
 }
 
 /// Raises each MCSE, and lowers each ESS, to what batches of at least `length` draws show.

@@ -49,7 +49,8 @@ class ChainAuxiliaries {
  protected:
   void allocate(Index draws) {
     draws_ = draws;
-    current_ = candidate_ = Auxiliaries();  // frees the old ones first
+    current_ = Auxiliaries();  // frees the old ones first
+    candidate_ = Auxiliaries();
     current_ = Auxiliaries(static_cast<Index>(layout_.normals(draws)));
     candidate_ = current_;
     noise.mix(current_, current_, 0);

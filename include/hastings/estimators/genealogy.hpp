@@ -12,10 +12,10 @@ class Genealogy {
       : states_(particles, times * dimensions), ancestors_(particles, times) {}
 
   /// `ancestors` is null where nothing was observed, and each particle goes on as it is.
-  void record(Index t, const Particles& particles, const Eigen::ArrayXi* ancestors) {
-    states_.middleCols(t * particles.cols(), particles.cols()) = particles.topRows(states_.rows());
+  void record(Index t, const Particles& particles, const int* ancestors) {
     for (int i = 0; i < ancestors_.rows(); ++i) {
-      ancestors_(i, t) = ancestors != nullptr ? (*ancestors)[i] : i;
+      for (Index j = 0, k = particles.cols(); j < k; ++j) states_(i, t * k + j) = particles(i, j);
+      ancestors_(i, t) = ancestors != nullptr ? ancestors[i] : i;
     }
   }
 
@@ -25,7 +25,7 @@ class Genealogy {
     auto i = static_cast<Index>(uniform * static_cast<double>(ancestors_.rows()));
     for (Index t = path.rows() - 1; t >= 0; --t) {
       i = ancestors_(i, t);
-      path.row(t) = states_.row(i).segment(t * path.cols(), path.cols());
+      for (Index j = 0, k = path.cols(); j < k; ++j) path(t, j) = states_(i, t * k + j);
     }
   }
 

@@ -160,7 +160,7 @@ class ParticleFilter<Observation, MakeModel>::Engine {
       }
       if (means != nullptr) average(is_observed, t, *means);
       if (genealogy != nullptr) {
-        genealogy->record(t, states_, is_observed ? &resampler_.ancestors() : nullptr);
+        genealogy->record(t, states_, is_observed ? resampler_.ancestors().data() : nullptr);
       }
       if (is_observed) {
         resampler_.copy_ancestors(states_, parents_);
@@ -176,25 +176,30 @@ class ParticleFilter<Observation, MakeModel>::Engine {
   }
 
   [[gnu::flatten]] void propagate(const Model& model, Index t, const float* normals_at_t) {
-    for (Index i = 0, count = count_; i < count; i += width_of<Real>) {
-      const Noise u = detail::load_normals<Real, normals>(normals_at_t + i, count);
-      const auto store = [&](const auto& x) { detail::store_state<Form, Real>(x, states_, i); };
-      if (t == 0) {
-        store(model.initial(u));
-        continue;
+    // A loop for each case lets the compiler vectorise a plain model.
+    const auto make_states = [&](const auto& state_of) {
+      for (Index i = 0, count = count_; i < count; i += width_of<Real>) {
+        const Noise u = detail::load_normals<Real, normals>(normals_at_t + i, count);
+        detail::store_state<Form, Real>(state_of(i, u), states_, i);
       }
+    };
+    if (t == 0) return make_states([&](Index /*i*/, const Noise& u) { return model.initial(u); });
+    make_states([&](Index i, const Noise& u) {
       const auto x = detail::load_state<Form, Real>(parents_, i);
       if constexpr (requires { model.transition(t, x, u, y(t)); }) {
-        store(model.transition(t, x, u, y(t - 1)));
+        return model.transition(t, x, u, y(t - 1));
       } else {
-        store(model.transition(t, x, u));
+        return model.transition(t, x, u);
       }
-    }
+    });
   }
 
   [[gnu::flatten]] bool weigh(const Model& model, Index t) {
+    // A copy stays in a register across the model's calls.
+    const std::conditional_t<detail::Arithmetic<Observation>, Observation, const Observation&>
+        seen = y(t);
     return weights_.weigh<Real>(t, [&](Index i) -> Real {
-      return model.log_observation(t, detail::load_state<Form, Real>(states_, i), y(t));
+      return model.log_observation(t, detail::load_state<Form, Real>(states_, i), seen);
     });
   }
 

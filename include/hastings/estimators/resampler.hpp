@@ -8,6 +8,8 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <span>
+#include <utility>
 
 #include "hastings/estimators/hilbert.hpp"
 #include "hastings/estimators/particles.hpp"
@@ -25,8 +27,8 @@ class Resampler {
         number_bits_(static_cast<int>(std::bit_width(static_cast<std::uint32_t>(count - 1)))),
         keys_(padded(count)),
         ends_(padded(count)),
-        firsts_(count + 1),
-        ancestors_(count),
+        firsts_(padded(count) + 1),
+        ancestors_(padded(count)),
         sums_(Eigen::ArrayXd::Zero(padded(count))) {}
 
   /// `values` has whole lanes.
@@ -34,11 +36,9 @@ class Resampler {
     // Distances from one of the values keep their precision in float, wherever the cloud lies.
     const double origin = std::isfinite(values[count_ / 2]) ? values[count_ / 2] : 0;
     sort_by([&](Index i) {
-      std::array<float, keys_per_packet> distances;
-      for (const int half : {0, simd::size<double>}) {
-        simd::store_narrowed(simd::load(values + i + half) - origin, distances.data() + half);
-      }
-      const auto bits = std::bit_cast<Keys>(distances);
+      const auto distances = [&](Index first) { return simd::load(values + first) - origin; };
+      const auto bits =
+          std::bit_cast<Keys>(narrowed<float>(distances(i), distances(i + simd::size<double>)));
       return bits ^ ((bits >> 31) & last_key);  // negative floats run backwards
     });
   }
@@ -59,14 +59,12 @@ class Resampler {
     sort_by([&](Index i) {
       std::array<Keys, axes> point;
       for (int j = 0; j < axes; ++j) {
-        std::array<std::int32_t, keys_per_packet> cell;
-        for (const int half : {0, simd::size<double>}) {
-          const auto z = (simd::load(&particles.coeffRef(i + half, j)) - means[j]) * slopes[j];
+        const auto places = [&](Index first) {
+          const auto z = (simd::load(&particles.coeffRef(first, j)) - means[j]) * slopes[j];
           // A constant coordinate gives NaN, which this turns into 0.
-          const auto place = simd::at_least(packet::inv_logit(z), simd::broadcast(0.0));
-          simd::store_narrowed(place * cells, cell.data() + half);
-        }
-        point[j] = std::bit_cast<Keys>(cell);
+          return simd::at_least(packet::inv_logit(z), simd::broadcast(0.0)) * cells;
+        };
+        point[j] = narrowed<std::int32_t>(places(i), places(i + simd::size<double>));
       }
       return hilbert_index(point, bits) << number_bits_;
     });
@@ -80,6 +78,7 @@ class Resampler {
     const std::int32_t number = (1 << number_bits_) - 1;
     double* const sums = sums_.data();
     double sum = 0;
+#pragma GCC unroll 4
     for (Index j = 0; j < count; ++j) sums[j] = sum += weights[keys[j] & number];
 
     // How many points lie below each sum. The margin outweighs rounding, so the last has them all.
@@ -90,27 +89,38 @@ class Resampler {
       simd::store_narrowed(simd::load(sums + j) * scale + lead, ends + j);
     }
 
-    // Each particle marks its first point. If it has none, the next one marks the same.
-    firsts_.setZero();
+    // Each particle marks its first point with its key. If it has none, the next one marks the
+    // same. Keys ascend, so a point's ancestor has the greatest mark up to it.
     std::int32_t* const firsts = firsts_.data();
-    for (std::int32_t j = 1; j < count; ++j) firsts[ends[j - 1]] = j;
+    std::fill_n(firsts, firsts_.size(), keys[0]);
+#pragma GCC unroll 4
+    for (Index j = 1; j < count; ++j) firsts[ends[j - 1]] = keys[j];
+    firsts[count] = keys[0];  // spare lanes get the last ancestor
     std::int32_t* const ancestors = ancestors_.data();
-    std::int32_t rank = 0;
-    for (Index i = 0; i < count; ++i) {
-      rank = (std::max)(rank, firsts[i]);
-      ancestors[i] = keys[rank] & number;
+    Keys marks = simd::broadcast(keys[0]);
+    for (Index i = 0, size = ancestors_.size(); i < size; i += keys_per_packet) {
+      marks = greater(running_greatest(simd::load(firsts + i)),
+                      simd::broadcast<std::int32_t>(marks[keys_per_packet - 1]));
+      simd::store(marks & number, ancestors + i);
     }
   }
 
-  [[nodiscard]] const Eigen::ArrayXi& ancestors() const { return ancestors_; }
+  [[nodiscard]] std::span<const std::int32_t> ancestors() const {
+    return {ancestors_.data(), static_cast<std::size_t>(count_)};
+  }
 
   void copy_ancestors(const Particles& from, Particles& to) const {
     const std::int32_t* const ancestors = ancestors_.data();
     for (Index j = 0; j < from.cols(); ++j) {
       const double* const in = &from.coeffRef(0, j);
       double* const out = &to(0, j);
-      for (Index i = 0, count = count_; i < count; ++i) out[i] = in[ancestors[i]];
-      std::fill(out + count_, out + to.rows(), out[count_ - 1]);
+      // Whole registers are stored, since the model loads them next.
+      for (Index i = 0, size = to.rows(); i < size; i += simd::size<double>) {
+        simd::store(simd::gather(
+                        i, [&](Index k) { return in[ancestors[k]]; },
+                        std::make_index_sequence<simd::size<double>>{}),
+                    out + i);
+      }
     }
   }
 

@@ -1,8 +1,10 @@
 // Importance weights: from their logarithms to their mean, without overflow or underflow.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <span>
 
 #include "hastings/estimators/estimate.hpp"
 #include "hastings/math/elementary.hpp"
@@ -58,7 +60,7 @@ class Weights {
         logs_(Eigen::ArrayXd::Constant(padded(count), -infinity)),
         values_(Eigen::ArrayXd::Zero(padded(count))),
         ceilings_(logs_) {
-    ceilings_.head(count) = infinity;
+    std::fill_n(ceilings_.data(), count, infinity);
   }
 
   void restart() {
@@ -118,7 +120,8 @@ class Weights {
   /// Makes the largest weight 1, and the NaNs 0.
   [[gnu::noinline]] bool rescale(Index unit) {
     double largest = -infinity;
-    for (double& value : logs_.head(count_)) {
+    const std::span logs(logs_.data(), static_cast<std::size_t>(count_));
+    for (double& value : logs) {
       if (std::isnan(value)) {
         value = -infinity;
         ++estimate_.nan_weights;
@@ -128,7 +131,7 @@ class Weights {
     estimate_.log_value += largest;
     if (largest == -infinity) estimate_.zero_at = unit;
     if (std::isinf(largest)) return false;
-    logs_ -= largest;
+    for (double& value : logs) value -= largest;
     return true;
   }
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <vector>
 
 #include "hastings/math/archive.hpp"
 #include "hastings/math/noise.hpp"
@@ -18,9 +19,9 @@ class Auxiliaries {
   static constexpr Index spare = 2 * Index{lane_count};
 
   Auxiliaries() = default;
-  explicit Auxiliaries(Index size) : values_(Eigen::ArrayXf::Zero(size + spare)) {}
+  explicit Auxiliaries(Index size) : values_(static_cast<std::size_t>(size + spare)) {}
 
-  [[nodiscard]] Index size() const { return values_.size() - spare; }
+  [[nodiscard]] Index size() const { return std::ssize(values_) - spare; }
   [[nodiscard]] float* data() { return values_.data(); }
   [[nodiscard]] const float* data() const { return values_.data(); }
 
@@ -33,7 +34,7 @@ class Auxiliaries {
   }
 
  private:
-  Eigen::ArrayXf values_;
+  std::vector<float, Eigen::aligned_allocator<float>> values_;
 };
 
 /// One chain's source of auxiliaries. It shares no generator with any `Stream`.

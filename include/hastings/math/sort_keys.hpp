@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "hastings/math/simd.hpp"
 
@@ -13,6 +14,32 @@ inline constexpr int keys_per_packet = simd::size<std::int32_t>;
 
 HASTINGS_INLINE Keys lesser(Keys a, Keys b) { return a < b ? a : b; }
 HASTINGS_INLINE Keys greater(Keys a, Keys b) { return a < b ? b : a; }
+
+/// Two registers of doubles as one of a four-byte type. Joining them in memory would stall the
+/// load.
+template <class T>
+HASTINGS_INLINE simd::Packet<T> narrowed(simd::Packet<double> low, simd::Packet<double> high) {
+  using Half = typename simd::CompilerVector<T, sizeof low / 2>::Type;
+  return [&]<int... I>(std::integer_sequence<int, I...>) {
+    return __builtin_shufflevector(__builtin_convertvector(low, Half),
+                                   __builtin_convertvector(high, Half), I...);
+  }
+  (std::make_integer_sequence<int, keys_per_packet>{});
+}
+
+/// Element i of the result is the greatest of elements 0 to i.
+template <int Gap = 1>
+HASTINGS_INLINE Keys running_greatest(Keys x) {
+  if constexpr (Gap == keys_per_packet) {
+    return x;
+  } else {
+    const Keys earlier = [x]<int... I>(std::integer_sequence<int, I...>) {
+      return __builtin_shufflevector(x, x, (I < Gap ? I : I - Gap)...);
+    }
+    (std::make_integer_sequence<int, keys_per_packet>{});
+    return running_greatest<2 * Gap>(greater(x, earlier));
+  }
+}
 
 /// Orders each element with element `i ^ Flip`, whose highest bit is `Top`.
 template <int Flip, int Top>
