@@ -204,6 +204,27 @@ TEST_CASE("modes must be crossed, and then a mixture beats an ellipsoid", "[evid
   CHECK(learnt.std_error() < hs::truncated_harmonic_mean(banana.target, fit).std_error());
 }
 
+TEST_CASE("a tempered fit gives its stepping stones, if they are sound", "[evidence]") {
+  const auto temper = [](const hs::Options& options) {
+    return hs::sample(two_modes.target, two_modes.start, hs::Tempering{}, options);
+  };
+  const hs::Fit fit = temper({.seed = 1});
+  const hs::Evidence z = hs::evidence(two_modes.target, fit);
+  check_right(two_modes, z);
+  CHECK(z.method() == "stepping stones");
+  CHECK(z.log_z() == fit.report<hs::TemperingReport>().log_z);
+  check_right(two_modes, hs::bridge_sampling(two_modes.target, fit));
+
+  // The stones belong to the target that was sampled, so they must not answer for another.
+  KnownModel doubled = two_modes;
+  doubled.target.likelihood = hs::vectorised(
+      AnyDensity([](const auto& x) { return two_modes.target.likelihood(x) + std::log(2); }));
+  doubled.log_z += std::log(2);
+  check_right(doubled, hs::evidence(doubled.target, fit));
+
+  check_refused(hs::evidence(two_modes.target, temper({.draws = 20, .seed = 1})), "round trips");
+}
+
 TEST_CASE("errors allow for autocorrelation", "[evidence]") {
   const auto target = [](double x) { return hs::logistic_lpdf(x, 0, 1); };
   constexpr int runs = 100;

@@ -16,15 +16,10 @@ void check_right(const hs::Evidence& z, double exact) {
 }
 
 /// Independent draws from N(mean, sd), in place of a fit that would take seconds to compile.
-hs::ExternalDraws normal_draws(double mean, double sd) {
+hs::ExternalDraws draws_around(double mean, double sd) {
   hs::Stream<double> stream(1);
   return {mean + sd * stream.normals(4000).array()};
 }
-
-struct Approximation : hs::Report {
-  [[nodiscard]] std::string describe() const override { return {}; }
-  [[nodiscard]] bool is_approximate() const override { return true; }
-};
 
 }  // namespace
 
@@ -42,15 +37,16 @@ TEST_CASE("rows are summed, and approximate fits are refused", "[evidence]") {
                                                                  model.y[i], theta,
                                                                  std::numbers::sqrt2);
                                                            }}};
-  const hs::ExternalDraws draws = normal_draws(12.5 / 26, 1 / std::sqrt(26));
+  const hs::ExternalDraws draws = draws_around(12.5 / 26, 1 / std::sqrt(26));
   check_right(hs::evidence(target, draws), testing::latent_log_z(model));
   CHECK_FALSE(hs::harmonic_mean(target, draws).reliable());
 
-  const hs::Parameters start{{"theta", 0.0}};
-  const hs::Fit fit({start}, {start, std::make_shared<hs::detail::DrawStore>(1, 1), 1,
-                              std::make_shared<Approximation>()});
+  const hs::Fit fit =
+      hs::sample(target, 0.0, hs::BootstrapMetropolis{.subsets = 2, .subset_size = 20},
+                 {.chains = 2, .warmup = 200, .draws = 100, .seed = 1});
   CHECK_ERROR("only approximates", hs::evidence(target, fit));
   CHECK_ERROR("only approximates", hs::truncated_harmonic_mean(target, fit));
+  CHECK_ERROR("only approximates", hs::harmonic_mean(target, fit));
 }
 
 TEST_CASE("an estimated likelihood gets importance sampling, with enough draws", "[evidence]") {
@@ -72,7 +68,7 @@ TEST_CASE("a particle filter's evidence is the Kalman filter's", "[evidence]") {
   }
   const hs::Posterior target{testing::within_one,
                              hs::ParticleFilter{y, testing::on_lanes<testing::Linear1>}};
-  check_right(hs::evidence(target, normal_draws(0.4, 0.3)),
+  check_right(hs::evidence(target, draws_around(0.4, 0.3)),
               hs::log_sum_exp(heights) - std::log(400));
 }
 
@@ -82,7 +78,7 @@ TEST_CASE("an estimator that is too noisy is not trusted", "[evidence]") {
                                      return hs::std_normal_lpdf(theta) + sd * (u[0] - sd / 2);
                                    }};
     return hs::evidence(hs::Posterior{testing::unit_prior, likelihood},
-                        normal_draws(0, std::sqrt(0.5)));
+                        draws_around(0, std::sqrt(0.5)));
   };
   check_right(with_noise(1), hs::normal_lpdf(0, 0, std::numbers::sqrt2));
   CHECK_ERROR("more precise estimator", with_noise(5).log_z());
