@@ -28,14 +28,16 @@ void load_halves(SplitChains& halves, const double* values, Index size, Index ch
 }
 
 /// The ESS of the mean, but no more than the number of values, which is what equal ones get.
-inline double effective_size(const double* values, Index size, Index chains) {
+template <class = void>
+double effective_size(const double* values, Index size, Index chains) {
   if (chains == independent) return static_cast<double>(size);
   SplitChains halves;
   load_halves(halves, values, size, chains, [](double x) { return x; });
   return std::fmin(halves.ess(), static_cast<double>(size));
 }
 
-inline double effective_size(const Values& values, Index chains) {
+template <class = void>
+double effective_size(const Values& values, Index chains) {
   return effective_size(values.data(), std::ssize(values), chains);
 }
 
@@ -44,18 +46,21 @@ inline double mean_of(const Values& values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
-inline double largest_of(const Values& values) {
+template <class = void>
+double largest_of(const Values& values) {
   return *std::max_element(values.begin(), values.end());
 }
 
-inline Eigen::VectorXd as_vector(const Values& values) {
+template <class = void>
+Eigen::VectorXd as_vector(const Values& values) {
   Eigen::VectorXd result(values.size());
   std::copy(values.begin(), values.end(), result.data());
   return result;
 }
 
 /// exp(logs - shift), in which -infinity gives exactly 0.
-inline Values shifted_exp(Values logs, double shift) {
+template <class = void>
+Values shifted_exp(Values logs, double shift) {
   const Index size = std::ssize(logs);
   logs.resize(size + lane_count);
   return by_blocks(size, [&](Index first, int /*count*/) {
@@ -64,7 +69,8 @@ inline Values shifted_exp(Values logs, double shift) {
 }
 
 /// The standard error of the log of the terms' mean.
-inline double relative_error(const Values& terms, Index chains) {
+template <class = void>
+double relative_error(const Values& terms, Index chains) {
   const double variance = variance_of(terms.data(), std::ssize(terms));
   const double ess = effective_size(terms, chains);
   // The error is itself uncertain by about this share, which would make intervals cover too little.
@@ -73,7 +79,8 @@ inline double relative_error(const Values& terms, Index chains) {
 }
 
 /// The log of the mean of exp(logs), with its error and the terms' Pareto k.
-inline LogEstimate log_average(const Values& logs, Index chains, double efficiency) {
+template <class = void>
+LogEstimate log_average(const Values& logs, Index chains, double efficiency) {
   const double largest = largest_of(logs);
   const Values terms = shifted_exp(logs, largest);
   return {.value = largest + std::log(mean_of(terms)),
@@ -83,8 +90,8 @@ inline LogEstimate log_average(const Values& logs, Index chains, double efficien
 
 /// Doubts an average of `logs` that rests on a few of them. Pareto k knows no scale, so it is
 /// heeded only if the largest term stands well above the mean.
-inline void doubt_heavy_tail(LogEstimate& average, const Values& logs, double limit,
-                             const char* advice) {
+template <class = void>
+void doubt_heavy_tail(LogEstimate& average, const Values& logs, double limit, const char* advice) {
   const bool stands_out = largest_of(logs) - average.value > std::log(10.0);
   if (stands_out && !(average.pareto_k < limit)) {
     average.doubt("Pareto k is ", fixed_text(average.pareto_k, 2), ", not below ", limit,

@@ -11,7 +11,8 @@
 namespace hastings::detail {
 
 /// Meng and Wong's iteration, on log(target / Gaussian) at the draws and at the Gaussian's points.
-inline LogEstimate solve_bridge(const Values& at_draws, Index chains, const Values& at_proposals) {
+template <class = void>
+LogEstimate solve_bridge(const Values& at_draws, Index chains, const Values& at_proposals) {
   const double shift = median(as_vector(at_draws));
   const Values a = shifted_exp(at_draws, shift);
   const Values b = shifted_exp(at_proposals, shift);
@@ -44,8 +45,9 @@ inline LogEstimate solve_bridge(const Values& at_draws, Index chains, const Valu
 }
 
 /// The log of the target's integral. Unless `proposals` is given, there is one for each draw.
-inline LogEstimate bridge(const Integrand& target, const FreeDraws& draws, bool warp,
-                          std::optional<Index> proposals, std::uint64_t seed) {
+template <class = void>
+LogEstimate bridge(const Integrand& target, const FreeDraws& draws, bool warp,
+                   std::optional<Index> proposals, std::uint64_t seed) {
   const auto gaussian = Gaussian::fitted_to(chosen_rows(draws.points(), draws.first_halves()));
   if (!gaussian) return {.doubts = {no_spread}};
 

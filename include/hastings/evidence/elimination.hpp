@@ -15,9 +15,10 @@ namespace hastings::detail {
 
 /// The integral over coordinates that are jointly Gaussian, given the others. Finite differences
 /// of a quadratic are exact, and the result is checked against the density itself.
-class GaussianBlock {
+template <class = void>
+class LazyGaussianBlock {
  public:
-  GaussianBlock(const Structure& structure, Coordinates block) : block_(std::move(block)) {
+  LazyGaussianBlock(const Structure& structure, Coordinates block) : block_(std::move(block)) {
     for (Index a = 0; a < size(); ++a) {
       widths_.push_back(structure.peak(block_[a]).width);
       const Coordinates& others = structure.neighbours(block_[a]);
@@ -162,11 +163,13 @@ class GaussianBlock {
   Values widths_;
   std::vector<std::pair<Index, Index>> pairs_;  // places in the block of those that interact
 };
+using GaussianBlock = LazyGaussianBlock<>;
 
 /// The integral over coordinates of any law that are independent, given the others.
-class Leaves {
+template <class = void>
+class LazyLeaves {
  public:
-  Leaves(const Structure& structure, Coordinates leaves) : leaves_(std::move(leaves)) {
+  LazyLeaves(const Structure& structure, Coordinates leaves) : leaves_(std::move(leaves)) {
     for (const Index j : leaves_) widths_.push_back(structure.peak(j).width);
   }
 
@@ -211,6 +214,7 @@ class Leaves {
   Coordinates leaves_;
   Values widths_;
 };
+using Leaves = LazyLeaves<>;
 
 /// What is left of a surface once `part` is integrated out. Both must outlive the result.
 template <class Part>

@@ -1,5 +1,8 @@
 // The evidence Z: the integral of a target, or for a Posterior the marginal likelihood under its
 // normalised prior. Every estimator here answers that same question.
+//
+// Much of this folder is `template <class = void>`, so that a program that asks for no evidence
+// doesn't pay to compile it.
 #pragma once
 
 #include <cmath>
@@ -37,7 +40,8 @@ auto estimate_from(T& target, const D& draws, const EvidenceOptions& options,
   return estimator(density, problem);
 }
 
-inline LogEstimate bridged(const Heights& density, const Problem& problem) {
+template <class = void>
+LogEstimate bridged(const Heights& density, const Problem& problem) {
   return problem.solve([&] {
     return bridge(density.function, problem.draws(), problem.warp(), problem.proposals(),
                   problem.seed());
@@ -48,7 +52,8 @@ inline const char* bridge_name(bool warp) {
   return warp ? "warp-3 bridge sampling" : "bridge sampling";
 }
 
-inline Evidence best_for_exact(const Heights& density, const Problem& problem) {
+template <class = void>
+Evidence best_for_exact(const Heights& density, const Problem& problem) {
   const LogEstimate found = bridged(density, problem);
   if (const auto& report = problem.draws().tempering(); report && problem.is_sound()) {
     if (const auto stones = stepping_stones(*report, found)) return {"stepping stones", *stones};
@@ -56,27 +61,30 @@ inline Evidence best_for_exact(const Heights& density, const Problem& problem) {
   return {bridge_name(problem.warp()), found};
 }
 
-inline LogEstimate truncated(const Heights& density, const Problem& problem) {
+template <class = void>
+LogEstimate truncated(const Heights& density, const Problem& problem) {
   return problem.solve([&] {
     return GelfandDey(density, problem.draws(), problem.proposals(), problem.seed()).on_ellipsoid();
   });
 }
 
-inline LogEstimate learnt(const Heights& density, const Problem& problem) {
+template <class = void>
+LogEstimate learnt(const Heights& density, const Problem& problem) {
   return problem.solve([&] {
     return GelfandDey(density, problem.draws(), problem.proposals(), problem.seed()).on_mixture();
   });
 }
 
-inline LogEstimate harmonic(const Heights& likelihood, const Heights& density,
-                            const Problem& problem) {
+template <class = void>
+LogEstimate harmonic(const Heights& likelihood, const Heights& density, const Problem& problem) {
   const FreeDraws& draws = problem.draws();
   if (!draws.can_be_split()) return {.doubts = draws.doubts()};
   return plain_harmonic_mean(likelihood.at(draws, draws.all_rows()), draws.chains(),
                              truncated(density, problem));
 }
 
-inline Heights given(const char* name, const Eigen::VectorXd& values, const FreeDraws& draws) {
+template <class = void>
+Heights given(const char* name, const Eigen::VectorXd& values, const FreeDraws& draws) {
   if (values.size() != draws.points().rows()) {
     fail(name, " has ", values.size(), " values, but there are ", draws.points().rows(),
          " draws. Give one for each, or pass the target");
@@ -106,7 +114,7 @@ LogEstimate estimate_from(const ExternalDraws& external, const EvidenceOptions& 
 template <PosteriorDraws D, TargetOf<D> T>
 Evidence bridge_sampling(T&& target, const D& draws, const EvidenceOptions& options = {}) {
   return {detail::bridge_name(options.warp),
-          detail::estimate_from(target, draws, options, detail::bridged)};
+          detail::estimate_from(target, draws, options, detail::bridged<>)};
 }
 
 /// Importance sampling from a Student-t fitted to the draws. The likelihood may be estimated.
@@ -133,7 +141,7 @@ Evidence evidence(T&& target, const D& draws, const EvidenceOptions& options = {
   if constexpr (detail::EstimatedPosterior<std::remove_reference_t<T>>) {
     return hastings::importance_sampling(target, draws, options);
   } else {
-    return detail::estimate_from(target, draws, options, detail::best_for_exact);
+    return detail::estimate_from(target, draws, options, detail::best_for_exact<>);
   }
 }
 
@@ -142,13 +150,13 @@ Evidence evidence(T&& target, const D& draws, const EvidenceOptions& options = {
 template <PosteriorDraws D, TargetOf<D> T>
 Evidence truncated_harmonic_mean(T&& target, const D& draws, const EvidenceOptions& options = {}) {
   return {"truncated harmonic mean",
-          detail::estimate_from(target, draws, options, detail::truncated)};
+          detail::estimate_from(target, draws, options, detail::truncated<>)};
 }
 
 /// A harmonic mean over a Gaussian mixture, for curved or multimodal posteriors.
 template <PosteriorDraws D, TargetOf<D> T>
 Evidence learnt_harmonic_mean(T&& target, const D& draws, const EvidenceOptions& options = {}) {
-  return {"learnt harmonic mean", detail::estimate_from(target, draws, options, detail::learnt)};
+  return {"learnt harmonic mean", detail::estimate_from(target, draws, options, detail::learnt<>)};
 }
 
 /// The harmonic mean of the likelihood. It is reliable only where the data say almost nothing.
@@ -167,12 +175,12 @@ Evidence harmonic_mean(T&& target, const D& draws, const EvidenceOptions& option
 /// The three harmonic means from draws and their log densities alone.
 template <std::same_as<ExternalDraws> D = ExternalDraws>
 Evidence truncated_harmonic_mean(const D& draws, const EvidenceOptions& options = {}) {
-  return {"truncated harmonic mean", detail::estimate_from(draws, options, detail::truncated)};
+  return {"truncated harmonic mean", detail::estimate_from(draws, options, detail::truncated<>)};
 }
 
 template <std::same_as<ExternalDraws> D = ExternalDraws>
 Evidence learnt_harmonic_mean(const D& draws, const EvidenceOptions& options = {}) {
-  return {"learnt harmonic mean", detail::estimate_from(draws, options, detail::learnt)};
+  return {"learnt harmonic mean", detail::estimate_from(draws, options, detail::learnt<>)};
 }
 
 template <std::same_as<ExternalDraws> D = ExternalDraws>

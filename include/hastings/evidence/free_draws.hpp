@@ -18,9 +18,10 @@
 
 namespace hastings::detail {
 
-class FreeDraws {
+template <class = void>
+class LazyFreeDraws {
  public:
-  explicit FreeDraws(const Fit& fit)
+  explicit LazyFreeDraws(const Fit& fit)
       : parameters_(fit.parameters()), chains_(fit.chain_count()), seed_(fit.seed()) {
     if (fit.is_approximate()) {
       fail(
@@ -34,7 +35,7 @@ class FreeDraws {
     set_free(fit.draws());
   }
 
-  explicit FreeDraws(const ExternalDraws& external) : parameters_(external.parameters) {
+  explicit LazyFreeDraws(const ExternalDraws& external) : parameters_(external.parameters) {
     const Eigen::MatrixXd& draws = external.draws;
     const double chains = external.chains;
     if (draws.size() == 0) fail("there are no draws to estimate the evidence from");
@@ -235,5 +236,6 @@ class FreeDraws {
   std::vector<std::string> doubts_;
   double ess_ = infinity;
 };
+using FreeDraws = LazyFreeDraws<>;
 
 }  // namespace hastings::detail

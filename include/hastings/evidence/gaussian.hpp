@@ -14,12 +14,13 @@ namespace hastings::detail {
 
 inline constexpr const char* no_spread = "The draws don't vary in every direction.";
 
-class Gaussian {
+template <class = void>
+class LazyGaussian {
  public:
   /// Empty if the rows have no spread. If heavy tails make it far wider than their bulk, it is
   /// fitted again without them.
-  static std::optional<Gaussian> fitted_to(const Eigen::MatrixXd& rows) {
-    std::optional<Gaussian> fit = from_moments(rows);
+  static std::optional<LazyGaussian> fitted_to(const Eigen::MatrixXd& rows) {
+    std::optional<LazyGaussian> fit = from_moments(rows);
     for (int pass = 0; pass < 4 && fit; ++pass) {
       const Values distances =
           at_rows(rows, [&](const Vector<Lanes>& x, const Mask&) { return fit->distance(x); });
@@ -29,7 +30,7 @@ class Gaussian {
       for (Index i = 0; i < rows.rows(); ++i) {
         if (distances[i] <= 10 * typical) bulk.push_back(i);
       }
-      std::optional<Gaussian> narrower = from_moments(chosen_rows(rows, bulk));
+      std::optional<LazyGaussian> narrower = from_moments(chosen_rows(rows, bulk));
       if (!narrower) break;
       fit = std::move(narrower);
     }
@@ -41,7 +42,7 @@ class Gaussian {
   /// The log of the volume that a unit cube of standard coordinates takes up.
   [[nodiscard]] double log_volume() const { return log_volume_; }
 
-  [[nodiscard]] Gaussian scaled(double factor) const { return {mean_, factor_.scaled(factor)}; }
+  [[nodiscard]] LazyGaussian scaled(double factor) const { return {mean_, factor_.scaled(factor)}; }
 
   /// The squared Mahalanobis distance from the mean.
   [[nodiscard]] Lanes distance(const Vector<Lanes>& x) const {
@@ -64,7 +65,7 @@ class Gaussian {
   }
 
  private:
-  Gaussian(Eigen::VectorXd mean, Triangular factor)
+  LazyGaussian(Eigen::VectorXd mean, Triangular factor)
       : mean_(std::move(mean)),
         factor_(std::move(factor)),
         inverse_(factor_.inverse()),
@@ -74,7 +75,7 @@ class Gaussian {
 
   /// A sample covariance in many dimensions is mostly noise, so it is shrunk. What that hides of a
   /// strong correlation is found by fitting again.
-  static std::optional<Gaussian> from_moments(Eigen::MatrixXd rows) {
+  static std::optional<LazyGaussian> from_moments(Eigen::MatrixXd rows) {
     Eigen::VectorXd mean(rows.cols());
     for (Index j = 0; j < rows.cols(); ++j) {
       auto column = rows.col(j).array();
@@ -99,7 +100,7 @@ class Gaussian {
       for (Index j = 0; j < rows.cols(); ++j) hedged(j, j) += 0.5;
       if (const auto root = cholesky(hedged)) factor = *factor * Triangular::from_lower(*root);
     }
-    return Gaussian(std::move(mean), *factor);
+    return LazyGaussian(std::move(mean), *factor);
   }
 
   Eigen::VectorXd mean_;
@@ -108,5 +109,6 @@ class Gaussian {
   double log_volume_ = 0;
   mutable Vector<Lanes> centred_;
 };
+using Gaussian = LazyGaussian<>;
 
 }  // namespace hastings::detail

@@ -19,6 +19,7 @@ struct Heights {
   Integrand function = {};
   Values known = {};
 
+  template <class = void>
   [[nodiscard]] Values at(const FreeDraws& draws, const std::vector<Index>& rows) const {
     return function ? draws.evaluate(function, rows) : chosen_values(known.data(), rows);
   }
@@ -27,10 +28,11 @@ struct Heights {
 /// 1 / Z is the posterior mean of g / target, for any density g within the posterior's support.
 /// A fitted g may cross a bound or span a valley, where that ratio is huge and never sampled. So g
 /// is cut to where the first halves show the posterior to be, and its remaining mass is measured.
-class GelfandDey {
+template <class = void>
+class LazyGelfandDey {
  public:
-  GelfandDey(const Heights& target, const FreeDraws& draws, std::optional<Index> proposals,
-             std::uint64_t seed)
+  LazyGelfandDey(const Heights& target, const FreeDraws& draws, std::optional<Index> proposals,
+                 std::uint64_t seed)
       : target_(target), draws_(draws), proposals_(proposals), seed_(seed) {
     const std::vector<Index> rows = draws.first_halves();
     gaussian_ = Gaussian::fitted_to(chosen_rows(draws.points(), rows));
@@ -157,11 +159,12 @@ class GelfandDey {
   double floor_;
   std::vector<std::pair<double, double>> box_;
 };
+using GelfandDey = LazyGelfandDey<>;
 
 /// The harmonic mean of the likelihood. Its terms' tail is often too thinly sampled to give itself
 /// away, so it must also pass on their spread and their ESS, and agree with `truncated`.
-inline LogEstimate plain_harmonic_mean(Values log_likelihood, Index chains,
-                                       const LogEstimate& truncated) {
+template <class = void>
+LogEstimate plain_harmonic_mean(Values log_likelihood, Index chains, const LogEstimate& truncated) {
   const double variance = variance_of(log_likelihood.data(), std::ssize(log_likelihood));
   const double ess = effective_size(log_likelihood, chains);
   Values logs = std::move(log_likelihood);

@@ -14,9 +14,9 @@ namespace hastings::detail {
 
 /// The log of the target's integral, from a Student-t fitted to the draws. Unless `proposals` is
 /// given, their number doubles until the error is small or it reaches `most`.
-inline LogEstimate importance_sample(const Integrand& target, const FreeDraws& draws,
-                                     std::optional<Index> proposals, Index most,
-                                     std::uint64_t seed) {
+template <class = void>
+LogEstimate importance_sample(const Integrand& target, const FreeDraws& draws,
+                              std::optional<Index> proposals, Index most, std::uint64_t seed) {
   constexpr double wanted_error = 0.01;
   const auto gaussian = Gaussian::fitted_to(draws.points());
   if (!gaussian) return {.doubts = {no_spread}};
@@ -56,11 +56,12 @@ using NoisyLikelihood = std::function<double(const Eigen::VectorXd&)>;
 
 /// An estimator with enough draws for importance sampling. A correlated chain makes do with far
 /// fewer, since only the noise in its ratios matters.
-class SteadyLikelihood {
+template <class = void>
+class LazySteadyLikelihood {
  public:
   /// `make(draws, stream)` makes the estimator, whose noise is measured at `point`.
-  SteadyLikelihood(const std::function<NoisyLikelihood(Index, Index)>& make, const Layout& layout,
-                   const Eigen::VectorXd& point) {
+  LazySteadyLikelihood(const std::function<NoisyLikelihood(Index, Index)>& make,
+                       const Layout& layout, const Eigen::VectorXd& point) {
     const double bytes_per_draw = layout.bytes(1, 1) - layout.bytes(0, 1);
     auto count = static_cast<double>(layout.given_draws.value_or(layout.default_draws));
     const double most = bytes_per_draw == 0 ? count
@@ -101,5 +102,6 @@ class SteadyLikelihood {
   double normals_ = 0;
   double variance_ = 0;
 };
+using SteadyLikelihood = LazySteadyLikelihood<>;
 
 }  // namespace hastings::detail

@@ -46,7 +46,8 @@ Values by_blocks(Index size, const Block& block) {
 }
 
 /// `function(points, wanted)` for each row of a matrix.
-inline Values at_rows(const Eigen::MatrixXd& rows, const Integrand& function) {
+template <class = void>
+Values at_rows(const Eigen::MatrixXd& rows, const Integrand& function) {
   Vector<Lanes> points(rows.cols());
   return by_blocks(rows.rows(), [&](Index first, int count) {
     for (Index j = 0; j < rows.cols(); ++j) {
@@ -61,7 +62,8 @@ inline Values at_rows(const Eigen::MatrixXd& rows, const Integrand& function) {
   });
 }
 
-inline Eigen::MatrixXd chosen_rows(const Eigen::MatrixXd& all, const std::vector<Index>& rows) {
+template <class = void>
+Eigen::MatrixXd chosen_rows(const Eigen::MatrixXd& all, const std::vector<Index>& rows) {
   Eigen::MatrixXd result(std::ssize(rows), all.cols());
   for (Index j = 0; j < all.cols(); ++j) {
     for (Index i = 0; i < result.rows(); ++i) result(i, j) = all(rows[i], j);
@@ -69,7 +71,8 @@ inline Eigen::MatrixXd chosen_rows(const Eigen::MatrixXd& all, const std::vector
   return result;
 }
 
-inline Values chosen_values(const double* all, const std::vector<Index>& rows) {
+template <class = void>
+Values chosen_values(const double* all, const std::vector<Index>& rows) {
   Values result(rows.size());
   std::transform(rows.begin(), rows.end(), result.begin(), [&](Index i) { return all[i]; });
   return result;

@@ -10,13 +10,14 @@
 
 namespace hastings::detail {
 
-class Mixture {
+template <class = void>
+class LazyMixture {
  public:
-  explicit Mixture(const Gaussian& only) : parts_{{only, 1.0}} {}
+  explicit LazyMixture(const Gaussian& only) : parts_{{only, 1.0}} {}
 
   /// Up to `count` components, by k-means and then EM with hard assignments. Those cut each
   /// component's tails where it meets another, which suits a density that has to be too light.
-  Mixture(const Eigen::MatrixXd& rows, Index count, Stream<double>& stream) {
+  LazyMixture(const Eigen::MatrixXd& rows, Index count, Stream<double>& stream) {
     std::vector<Index> labels = k_means(rows, count, stream);
     for (int round = 0; round < 8; ++round) {
       fit_parts(rows, labels, count);
@@ -117,5 +118,6 @@ class Mixture {
 
   std::vector<Part> parts_;
 };
+using Mixture = LazyMixture<>;
 
 }  // namespace hastings::detail

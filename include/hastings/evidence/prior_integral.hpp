@@ -18,13 +18,15 @@
 
 namespace hastings::detail {
 
-class PriorIntegrator {
+template <class = void>
+class LazyPriorIntegrator {
  public:
   /// Draws from a density, given a start and options.
   using Sample = Fit (*)(const Integrand&, const Eigen::VectorXd&, const Options&);
 
   /// `origin` is a point of the support, in free coordinates.
-  PriorIntegrator(const Parameters& parameters, Values origin, std::uint64_t seed, Sample sample)
+  LazyPriorIntegrator(const Parameters& parameters, Values origin, std::uint64_t seed,
+                      Sample sample)
       : axes_(axes_of(parameters)),
         origin_(std::move(origin)),
         seed_(seed),
@@ -156,6 +158,7 @@ class PriorIntegrator {
   Stream<double> stream_;
   Sample sample_;
 };
+using PriorIntegrator = LazyPriorIntegrator<>;
 
 /// A template, so that only programs that integrate a prior compile one more sampler.
 template <class Function>

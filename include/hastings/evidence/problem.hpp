@@ -33,10 +33,11 @@ template <class T, class Draws>
 using StartOf = std::conditional_t<takes_number<std::remove_cvref_t<T>> || HasScalarStart<Draws>,
                                    double, Parameters>;
 
-class Problem {
+template <class = void>
+class LazyProblem {
  public:
   template <class Draws>
-  Problem(const Draws& draws, const EvidenceOptions& options)
+  LazyProblem(const Draws& draws, const EvidenceOptions& options)
       : draws_(draws),
         is_prior_stated_(options.log_prior_integral.has_value()),
         warp_(options.warp),
@@ -149,5 +150,6 @@ class Problem {
   std::optional<Index> proposals_;
   LogEstimate prior_{0, 0};
 };
+using Problem = LazyProblem<>;
 
 }  // namespace hastings::detail

@@ -18,7 +18,8 @@ struct Axis {
   bool is_logarithm = false;
 };
 
-inline std::vector<Axis> axes_of(const Parameters& parameters) {
+template <class = void>
+std::vector<Axis> axes_of(const Parameters& parameters) {
   const double far = std::log(Axis{}.upper);
   // How far towards a bound the log of the gap, in these units, may go.
   const auto reach = [&](double bound, double unit) {
@@ -56,7 +57,8 @@ struct Surface {
   double noise = 0;
 };
 
-class Section {
+template <class = void>
+class LazySection {
  public:
   /// Sets coordinate `i` to `x` and then `j` to `y`.
   struct Move {
@@ -66,7 +68,7 @@ class Section {
     double y = x;
   };
 
-  Section(const Surface& surface, const Values& origin)
+  LazySection(const Surface& surface, const Values& origin)
       : surface_(surface), origin_(origin), points_(std::ssize(origin)) {
     for (Index j = 0; j < points_.size(); ++j) points_[j] = origin[j];
   }
@@ -115,5 +117,6 @@ class Section {
   Values origin_;
   Vector<Lanes> points_;
 };
+using Section = LazySection<>;
 
 }  // namespace hastings::detail

@@ -12,9 +12,10 @@ namespace hastings::detail {
 
 using Coordinates = std::vector<Index>;
 
-class Structure {
+template <class = void>
+class LazyStructure {
  public:
-  Structure(Section& section, const Coordinates& coordinates, Stream<double>& stream)
+  LazyStructure(Section& section, const Coordinates& coordinates, Stream<double>& stream)
       : section_(section),
         coordinates_(coordinates),
         height_(section.height()),
@@ -152,5 +153,6 @@ class Structure {
   double height_;
   std::vector<Node> nodes_;
 };
+using Structure = LazyStructure<>;
 
 }  // namespace hastings::detail
