@@ -1,5 +1,4 @@
 // A mixture of two exponentials. Its labels can be exchanged, so it has two mirror-image modes.
-#include <hastings/compose.hpp>
 #include <hastings/hastings.hpp>
 #include <iostream>
 #include <vector>
@@ -40,6 +39,6 @@ int main() {
       hs::sample(posterior, start, hs::Tempering{},
                  {.derived = {{"sorted rate", hs::relabelled(start, "rate", "rate")},
                               {"its weight", hs::relabelled(start, "weight", "rate")}}});
-  std::cout << fit;
+  std::cout << fit << hs::evidence(posterior, fit);
   return fit.converged() ? 0 : 1;
 }
