@@ -31,7 +31,7 @@ th,td{padding:3px 10px;text-align:right;white-space:nowrap;border-bottom:1px sol
 th{position:sticky;top:0;background:#f1f4f7;font-weight:600}
 tr>:first-child{text-align:left}
 tbody tr:hover{background:#f7f9fb}
-.quantity{padding:8px 0 4px;border-top:1px solid #e6eaee;break-inside:avoid}
+.quantity{padding:8px 0 4px;border-top:1px solid #e6eaee;break-inside:avoid;scroll-margin:30px}
 .plots{display:grid;grid-template-columns:78fr 54fr 44fr 44fr}
 .heads{position:sticky;top:0;margin-top:8px;padding:4px 0;background:#f1f4f7;text-align:center;
   font-size:14px;font-weight:600}
