@@ -38,8 +38,9 @@ void check_cases(Law law, const std::vector<Case<N>>& cases, std::index_sequence
     const auto last_as_lanes =
         std::make_tuple(std::conditional_t<K + 1 == N, Lanes, double>(c[K])...);
     check_close(lane(std::apply(law, last_as_lanes), i), c[N]);
+    // Sixteen entries share the lanes, and three are left over.
+    check_close(law(std::vector(19, c[K])...) / 19, c[N]);
   }
-  check_close(law(std::array{cases[0][K], cases[0][K]}...), 2 * cases[0][N]);
   for (std::size_t k = 0; k < N; ++k) {
     Case<N> c = cases[0];
     c[k] = hs::not_a_number;
@@ -242,6 +243,20 @@ TEST_CASE("any argument may be a vector, which gives the sum") {
   CHECK_ERROR("normal_lpdf: the length of one vector (3) differs from that of another (2)",
               hs::normal_lpdf(y, 0, b));
   CHECK_ERROR("beta_lpdf: the length", hs::beta_lpdf(0.5, counts, y.head(2)));
+}
+
+TEST_CASE("a long vector of any kind gives the sum of its terms") {
+  const Eigen::VectorXd y = Eigen::VectorXd::LinSpaced(37, 1, 5);
+  const Eigen::MatrixXd table = y.transpose().replicate(2, 1);
+  const Eigen::VectorXi counts = y.cast<int>();
+  double normal = 0;
+  double poisson = 0;
+  for (int i = 0; i < y.size(); ++i) {
+    normal += hs::normal_lpdf(y[i], 2 * y[i], y[i]);
+    poisson += hs::poisson_lpmf(counts[i], y[i]);
+  }
+  check_close(hs::normal_lpdf(y, 2 * y, table.row(1)), normal);
+  check_close(hs::poisson_lpmf(counts, y), poisson);
 }
 
 TEST_CASE("the Dirichlet law is a chain of betas") {

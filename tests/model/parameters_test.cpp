@@ -53,14 +53,17 @@ TEST_CASE("every map can be undone, and has the Jacobian that differences give")
 }
 
 TEST_CASE("lanes are constrained as lone chains are") {
+  hs::Parameters all = everything;
+  all.add({"long", Eigen::VectorXd::Ones(27), hs::between(0, 3)});
+  all.add({"longer", Eigen::VectorXd::Ones(35), hs::positive});
   hs::Stream<hs::Lanes> stream(2);
-  const hs::Vector<hs::Lanes> free = 3 * stream.normals(11);
-  hs::Vector<hs::Lanes> natural(12);
-  const hs::Lanes log_jacobian = everything.constrain(free, natural);
+  const hs::Vector<hs::Lanes> free = 3 * stream.normals(all.free_size());
+  hs::Vector<hs::Lanes> natural(all.size());
+  const hs::Lanes log_jacobian = all.constrain(free, natural);
   for (int i = 0; i < hs::lane_count; ++i) {
-    Eigen::VectorXd alone(12);
+    Eigen::VectorXd alone(all.size());
     testing::check_close(hs::detail::lane(log_jacobian, i),
-                         everything.constrain(testing::chain_of(free, i), alone));
+                         all.constrain(testing::chain_of(free, i), alone));
     CHECK(testing::chain_of(natural, i).isApprox(alone, 1e-13));
   }
 }

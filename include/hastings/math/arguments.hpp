@@ -5,7 +5,7 @@
 #include <string>
 #include <tuple>
 
-#include "hastings/math/elementary.hpp"
+#include "hastings/math/across_rows.hpp"
 
 /// A lambda that is always inlined, so that what it computes from constants can leave a loop.
 #define HASTINGS_LAMBDA(...) [](__VA_ARGS__) __attribute__((always_inline))
@@ -61,7 +61,8 @@ inline Index common_size(const char* function, std::initializer_list<Index> size
 template <class T>
 using Promoted = std::conditional_t<Arithmetic<T>, double, T>;
 
-/// Gives term i its share of an argument. This one is for an argument that all terms share.
+/// Gives term i its share of an argument, or sixteen terms from i on theirs. This one is for an
+/// argument that all terms share.
 template <class T>
 class Reader {
  public:
@@ -70,24 +71,41 @@ class Reader {
   HASTINGS_INLINE explicit Reader(const T& value) : value_(static_cast<Value>(value)) {}
   [[nodiscard]] Index size(const char* /*function*/ = nullptr) const { return any_size; }
   HASTINGS_INLINE const Value& operator[](Index /*i*/) const { return value_; }
+  [[nodiscard]] HASTINGS_INLINE const Value& sixteen(Index /*i*/) const { return value_; }
 
  private:
   Value value_;
 };
+
+template <class T>
+HASTINGS_INLINE Lanes sixteen_of(const T& values, const Reader<T>& reader, Index first) {
+  if constexpr (has_packed_columns<T>()) {
+    const auto* data = std::data(values);
+    asm("" : "+r"(data));  // or GCC warns of a short vector, which never comes here
+    return load_rows(data + first);
+  } else {
+    return gather_rows(first, [&](Index i) { return reader[i]; });
+  }
+}
 
 template <EigenVector T>
 class Reader<T> {
  public:
   using Value = CommonReal<typename T::Scalar>;
   static constexpr bool varies = true;
-  explicit Reader(const T& values) : values_(values.derived()), size_(values.size()) {}
+  explicit Reader(const T& values)
+      : source_(values), values_(values.derived()), size_(values.size()) {}
   [[nodiscard]] Index size(const char* /*function*/ = nullptr) const { return size_; }
   HASTINGS_INLINE Value operator[](Index i) const {
     constexpr bool is_column = T::ColsAtCompileTime == 1;
     return by_registers(values_.coeff(is_column ? i : 0, is_column ? 0 : i));
   }
+  [[nodiscard]] HASTINGS_INLINE Lanes sixteen(Index i) const {
+    return sixteen_of(source_, *this, i);
+  }
 
  private:
+  const T& source_;
   Evaluator<T> values_;
   Index size_;
 };
@@ -101,6 +119,9 @@ class Reader<T> {
   [[nodiscard]] Index size(const char* /*function*/ = nullptr) const { return std::ssize(values_); }
   HASTINGS_INLINE Value operator[](Index i) const {
     return by_registers(values_[static_cast<std::size_t>(i)]);
+  }
+  [[nodiscard]] HASTINGS_INLINE Lanes sixteen(Index i) const {
+    return sixteen_of(values_, *this, i);
   }
 
  private:
@@ -125,6 +146,9 @@ class Reader<Deferred<Function, Arguments...>> {
         readers_);
   }
   HASTINGS_INLINE auto operator[](Index i) const { return compute(i, Positions{}); }
+  [[nodiscard]] HASTINGS_INLINE auto sixteen(Index i) const {
+    return compute_sixteen(i, Positions{});
+  }
 
  private:
   using Positions = std::index_sequence_for<Arguments...>;
@@ -136,6 +160,11 @@ class Reader<Deferred<Function, Arguments...>> {
   template <std::size_t... K>
   HASTINGS_INLINE auto compute(Index i, std::index_sequence<K...> /*positions*/) const {
     return Function{}(std::get<K>(readers_)[i]...);
+  }
+
+  template <std::size_t... K>
+  HASTINGS_INLINE auto compute_sixteen(Index i, std::index_sequence<K...> /*positions*/) const {
+    return Function{}(std::get<K>(readers_).sixteen(i)...);
   }
 
   std::tuple<Reader<Arguments>...> readers_;
@@ -156,7 +185,15 @@ template <class Term, class... Readers>
 auto sum_over(const char* function, Term term, const Readers&... readers) {
   const Index size = common_size(function, {readers.size(function)...});
   decltype(term(readers[0]...)) sum = 0.0;
-  for (Index i = 0; i < size; ++i) sum += term(readers[i]...);
+  Index i = 0;
+  if constexpr (std::same_as<decltype(sum), double>) {
+    if (size >= lane_count) {
+      Lanes sums = 0.0;
+      for (; i + lane_count <= size; i += lane_count) sums += term(readers.sixteen(i)...);
+      sum = sums.array().sum();
+    }
+  }
+  for (; i < size; ++i) sum += term(readers[i]...);
   return sum;
 }
 

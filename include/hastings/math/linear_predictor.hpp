@@ -11,25 +11,6 @@
 
 namespace hastings::detail {
 
-/// Whether T keeps doubles or ints in memory, with each column (or all of a vector) in one piece.
-template <class T>
-constexpr bool has_packed_columns() {
-  if constexpr (EigenDense<T>) {
-    return (T::Flags & Eigen::DirectAccessBit) != 0 && T::InnerStrideAtCompileTime == 1 &&
-           (T::IsVectorAtCompileTime || !T::IsRowMajor) && simd::Loadable<typename T::Scalar>;
-  } else {
-    return simd::Loadable<RangeValue<T>> && requires(const T& x) { std::data(x); };
-  }
-}
-
-/// Entries `first` to `first + 15`.
-template <class Entry>
-HASTINGS_INLINE Lanes gather_rows(Index first, Entry entry) {
-  constexpr Index size = simd::size<double>;
-  HASTINGS_BY_PACKET(Lanes,
-                     simd::gather(first + p * size, entry, std::make_index_sequence<size>{}));
-}
-
 /// Fewer than sixteen entries, padded with zeros.
 template <class Entry>
 Lanes gather_few_rows(Index size, Entry entry) {
@@ -38,16 +19,11 @@ Lanes gather_few_rows(Index size, Entry entry) {
   return result;
 }
 
-template <simd::Loadable T>
-HASTINGS_INLINE Lanes load_rows(const T* values) {
-  HASTINGS_BY_PACKET(Lanes, simd::load_as_doubles(values + p * Index{simd::size<double>}));
-}
-
 /// A vector with an entry for each row, or one number for all, read step by step.
 template <class T>
 class Column : public Reader<T> {
  public:
-  explicit Column(const T& values) : Reader<T>(values), values_(values) {}
+  explicit Column(const T& values) : Reader<T>(values) {}
 
   template <int RowsPerStep>
   [[nodiscard]] HASTINGS_INLINE auto step(Index first) const {
@@ -56,13 +32,9 @@ class Column : public Reader<T> {
     } else {
       const auto entry = [this](Index i) { return (*this)[i]; };
       if (this->size() < lane_count) return gather_few_rows(this->size(), entry);
-      if constexpr (has_packed_columns<T>()) return load_rows(std::data(values_) + first);
-      return gather_rows(first, entry);
+      return this->sixteen(first);
     }
   }
-
- private:
-  const T& values_;
 };
 
 /// Each row reads all the coefficients, so those of an expression are kept, as far as they fit.

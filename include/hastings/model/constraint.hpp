@@ -2,6 +2,7 @@
 // move in.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <string>
 
@@ -119,7 +120,19 @@ Real constrain(const Constraint& constraint, Index size, const Real* free, Real*
     return constrain_to_simplex(size, free, natural);
   Real log_jacobian = 0.0;
   const bool is_free = constraint.lower == -infinity && constraint.upper == infinity;
-  for (Index i = 0; i < size; ++i) {
+  Index i = 0;
+  if constexpr (std::same_as<Real, double>) {  // one chain's elements can share the lanes
+    for (; !is_free && !constraint.is_discrete() && size - i >= lane_count / 2; i += lane_count) {
+      const Index count = (std::min)(Index{lane_count}, size - i);
+      Lanes in = 0.0;
+      Lanes out;
+      std::copy_n(free + i, count, &lane(in, 0));
+      const Lanes parts = constrain_to_bounds(constraint.lower, constraint.upper, in, out);
+      std::copy_n(&lane(out, 0), count, natural + i);
+      for (int k = 0; k < count; ++k) log_jacobian += lane(parts, k);
+    }
+  }
+  for (; i < size; ++i) {
     if (constraint.is_discrete()) {
       log_jacobian += constrain_to_cell(constraint.lower, constraint.upper, free[i], natural[i]);
     } else if (is_free) {

@@ -71,7 +71,7 @@ class Chains {
       first += chains;
     };
     if constexpr (OnLanes) {
-      while (size_ - first >= min_chains_on_lanes) add(lane_groups_);
+      while (size_ - first >= min_chains_on_lanes()) add(lane_groups_);
     }
     while (first < size_) add(single_groups_);
     for_each_group([&](auto& group) {
@@ -131,8 +131,10 @@ class Chains {
   static constexpr bool has_own_start = requires(SingleGroup & group) {
     group.scorer.start(group.point, ChainSetup{});
   };
-  // Fewer chains than this run faster one by one than in lanes that are mostly spare.
-  static constexpr Index min_chains_on_lanes = 4;
+
+  /// Fewer chains than this run faster one by one than in lanes that are mostly spare. A lone chain
+  /// of many coordinates fills the registers by itself.
+  [[nodiscard]] Index min_chains_on_lanes() const { return dimension_ < 8 ? 4 : 8; }
 
   template <class S>
   static void check_start(S scorer, const Eigen::VectorXd& start, const Parameters& parameters) {
