@@ -16,39 +16,11 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from targets import PEERS, WIDE, WORKLOADS
+
 PEERS_DIR = Path(__file__).resolve().parent / "peers"
-WALKS = ("normal1", "ar10", "iid100")
-FIXED_STEP = (*WALKS, "pima")
-ANSWERS = ("pima-ess", "schools-ess")
-UNITS = {**dict.fromkeys(FIXED_STEP, "ns"), **dict.fromkeys(ANSWERS, "ESS/s"),
-         "diagnostics": "s", "threads": "x"}
 SLOW = 5  # a peer this many times slower than the best is run only once
-
-# The least ratio of each case, by workload and VARIANT/CHAINS.
-TARGETS = {
-    **dict.fromkeys(WALKS, {"vectorised/16": 4, "vectorised/256": 4, "vectorised/1": 2,
-                            "plain/1": 2, "plain/16": 2, "plain/256": 2}),
-    "pima": {"glm/16": 2, "rows/16": 1},
-    **dict.fromkeys(ANSWERS, {"default/16": 10, "fixed-draws/16": 10}),
-    "diagnostics": {"separate/4": 5},
-    "threads": {"vectorised/64": 1.8, "plain/16": 1.8},
-}
-
-# name: (workloads, command)
-PEERS = {
-    "textbook": (FIXED_STEP, "{build}/textbook {workload} {chains}"),
-    "tuned-cpp": (FIXED_STEP, "{build}/tuned {workload} {chains}"),
-    "numba": (FIXED_STEP, "{python} numba_peer.py {workload} {chains}"),
-    "jax-numpy": (FIXED_STEP, "env NOISE=numpy {python} jax_peer.py {workload} {chains}"),
-    "jax-threefry": (FIXED_STEP, "env NOISE=threefry2x32 {python} jax_peer.py {workload} {chains}"),
-    "emcee": (FIXED_STEP + ANSWERS, "{python} emcee_peer.py {workload} {chains}"),
-    "numpyro": (ANSWERS, "{python} numpyro_peer.py {workload}"),
-    "cmdstan": (ANSWERS, "env STAN_BUILD={build} {python} stan_peer.py {workload}"),
-    "arviz": (("diagnostics",), "{python} arviz_peer.py {workload}"),
-    "metrop": (FIXED_STEP, "Rscript r_peer.R {workload} {chains} metrop"),
-    "MCMCpack": ((*FIXED_STEP, "pima-ess"), "Rscript r_peer.R {workload} {chains} MCMCpack"),
-    "posterior": (("diagnostics",), "Rscript r_peer.R {workload}"),
-}
+RANKS = "ranks/vectorised/64"  # a program of its own, since mpirun has to start it
 
 
 class RunFailed(Exception):
@@ -60,6 +32,7 @@ class Series:
     """What one program gave in each round."""
     values: list = field(default_factory=list)
     with_draws: list = field(default_factory=list)
+    megabytes: list = field(default_factory=list)
     error: str = ""
 
     @property
@@ -88,17 +61,25 @@ def time_peer(args, peer, workload, chains):
     found = re.search(rf"^{workload} \S+ \d+ (\S+) \S+$", run(command, args.core), re.MULTILINE)
     if not found:
         raise RunFailed("printed no figure")
-    return float(found[1]), None
+    return {"value": float(found[1])}
+
+
+def time_ranks(args):
+    command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n"]
+    one, two = (float(run([*command, count, args.program.parent / "ranks"])) for count in "12")
+    return {"value": one / two}
 
 
 def time_ours(args, workload, case):
+    if f"{workload}/{case}" == RANKS:
+        return time_ranks(args)
     output = run([args.program, f"--benchmark_filter=^{workload}/{case}(/|$)",
-                  "--benchmark_format=json"], None if workload == "threads" else args.core)
+                  "--benchmark_format=json"], None if "threads" in workload + case else args.core)
     try:
         result = json.loads(output)["benchmarks"][0]
         if result.get("error_occurred"):
             raise RunFailed(result["error_message"])
-        return result["value"], result.get("value_with_draws")
+        return {**result, "value": result["value"]}
     except (ValueError, LookupError) as error:
         raise RunFailed("gave no counter named value") from error
 
@@ -107,7 +88,8 @@ def record(series, label, timer, *arguments):
     if series.error:
         return
     try:
-        value, with_draws = timer(*arguments)
+        counters = timer(*arguments)
+        value = counters["value"]
         if not 0 < value < float("inf"):
             raise RunFailed(f"gave the figure {value}")
     except RunFailed as error:
@@ -115,14 +97,15 @@ def record(series, label, timer, *arguments):
         print(f"  {label}: {error}", file=sys.stderr)
         return
     series.values.append(value)
-    if with_draws is not None:
-        series.with_draws.append(with_draws)
+    for name, values in (("value_with_draws", series.with_draws), ("megabytes", series.megabytes)):
+        if name in counters:
+            values.append(counters[name])
     print(f"  {label}: {figure(value)}", file=sys.stderr)
 
 
 def advantage(workload, one, other):
     """How many times faster the figure `one` is than `other`."""
-    return one / other if workload in ANSWERS else other / one
+    return one / other if WORKLOADS[workload].higher_is_better else other / one
 
 
 def fastest(workload, peers):
@@ -143,8 +126,10 @@ def measure(args, workload, chains, cases):
                 best = peers[fastest(workload, peers)]
                 if advantage(workload, best.median, series.median) > SLOW:
                     continue
-            label = f"{workload} {name}" + (f" {chains}" if workload in FIXED_STEP else "")
+            label = f"{workload} {name}" + (f" {chains}" if WORKLOADS[workload].same_chains else "")
             record(series, label, time_peer, args, name, workload, chains)
+    if (baseline := WORKLOADS[workload].baseline) in ours:
+        peers[baseline.split("/")[0]] = ours.pop(baseline)
     return ours, peers
 
 
@@ -152,37 +137,55 @@ def figure(value):
     return f"{value:,.0f}" if value >= 1000 else f"{value:#.3g}".rstrip(".")
 
 
+def ratio_of(workload, values, peers):
+    """The median of our values against the fastest peer's, or None."""
+    best = fastest(workload, peers)
+    if values and WORKLOADS[workload].is_ratio:
+        return statistics.median(values)
+    if values and best:
+        return advantage(workload, statistics.median(values), peers[best].median)
+    return None
+
+
 def table_row(workload, case, ours, peers):
-    unit, target, best = UNITS[workload], TARGETS[workload].get(case), fastest(workload, peers)
-    ratio = with_draws = None
-    if ours.values and workload == "threads":
-        ratio = ours.median
-    elif ours.values and best:
-        ratio = advantage(workload, ours.median, peers[best].median)
-        if ours.with_draws:
-            with_draws = advantage(workload, statistics.median(ours.with_draws), peers[best].median)
+    kind, best = WORKLOADS[workload], fastest(workload, peers)
+    target = kind.targets.get(case)
+    ratio = ratio_of(workload, ours.values, peers)
+    with_draws = ratio_of(workload, ours.with_draws, peers)
+    is_ceiling = kind.is_ratio and not kind.higher_is_better
     if ratio is None:
-        verdict = "not measured"
+        verdict = target and "not measured"
     else:
-        verdict = target and ("met" if ratio >= target else "**missed**")
+        verdict = target and ("met" if (ratio <= target) == is_ceiling else "**missed**")
     variant, chains = case.split("/")
+    memory = f", {figure(max(ours.megabytes))} MB" if ours.megabytes else ""
     cells = [f"`{workload}`", f"{variant}, {chains} chain{'' if chains == '1' else 's'}",
-             ours.values and f"{figure(ours.median)} {unit}",
-             best and f"{best}, {figure(peers[best].median)} {unit}",
+             ours.values and f"{figure(ours.median)} {kind.unit}{memory}",
+             best and f"{best}, {figure(peers[best].median)} {kind.unit}",
              ratio and f"{ratio:.2f}", with_draws and f"{with_draws:.2f}",
-             target and f"{target}x", verdict]
+             target and f"{'≤ ' * is_ceiling}{target}x", verdict]
     return "| " + " | ".join(cell or "-" for cell in cells) + " |"
+
+
+def print_wide_table(ratios):
+    """One row for each way of calling, and one column for each number of chains."""
+    counts = sorted({count for row in ratios.values() for count in row})
+    print("\n| Model | Call |" + "".join(f" {count} |" for count in counts))
+    print("|---|---|" + "--:|" * len(counts))
+    for (workload, variant), row in ratios.items():
+        cells = (f" {row[count]:.2f} |" if row.get(count) else " - |" for count in counts)
+        print(f"| `{workload}` | {variant} |" + "".join(cells))
 
 
 def groups(args, workload, available):
     """The workload's cases, by the chain count at which the peers are run for them."""
     found = [name.split("/", 1)[1] for name in available if name.startswith(workload + "/")]
     result = {}
-    for case in dict.fromkeys([*TARGETS[workload], *found]):
+    kind = WORKLOADS[workload]
+    for case in dict.fromkeys([*kind.targets, *found]):
         chains = int(case.split("/")[1])
-        if not args.chains or chains in args.chains:
-            # Outside the fixed-step walks each peer chooses its own number of chains.
-            result.setdefault(chains if workload in FIXED_STEP else 1, []).append(case)
+        if (not args.chains or chains in args.chains) and case not in kind.skipped:
+            result.setdefault(chains if kind.same_chains else 1, []).append(case)
     return result
 
 
@@ -192,6 +195,7 @@ def our_benchmarks(program):
     except RunFailed as error:
         print(f"  {error}", file=sys.stderr)
         return []
+    names += [RANKS] * (program.parent / "ranks").exists()
     return [found[0] for name in names if (found := re.match(r"[^/]+/[^/]+/\d+", name))]
 
 
@@ -204,7 +208,7 @@ def processor():
 def parse_arguments():
     build = PEERS_DIR.parent.parent / "build-bench"
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--workloads", nargs="+", choices=TARGETS, default=list(TARGETS),
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS),
                         metavar="NAME", help="any of: %(choices)s")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS), metavar="NAME",
                         help="any of: %(choices)s; with no name, only hastings runs")
@@ -232,20 +236,28 @@ def parse_arguments():
 def main():
     args = parse_arguments()
     available = our_benchmarks(args.program)
-    rows, missing, failed = [], {}, []
+    rows, wide, missing, failed = [], {}, {}, []
     for workload in args.workloads:
         for chains, cases in groups(args, workload, available).items():
             present = [case for case in cases if f"{workload}/{case}" in available]
             ours, peers = measure(args, workload, chains, present)
-            rows += [table_row(workload, case, ours.get(case, Series()), peers) for case in cases]
+            for case in cases:
+                series, variant = ours.get(case, Series()), case.split("/")[0]
+                if workload in WIDE:
+                    ratio = ratio_of(workload, series.values, peers)
+                    wide.setdefault((workload, variant), {})[chains] = ratio
+                elif case != WORKLOADS[workload].baseline:
+                    rows.append(table_row(workload, case, series, peers))
             missing.update({name: each.error for name, each in peers.items() if each.error})
             failed += [f"{workload}/{case}: {each.error}" for case, each in ours.items()
                        if each.error]
 
     print("| Workload | Case | hastings | Fastest peer | Ratio | With `fit.draws()` | Target "
           "| Result |", "|---|---|--:|--:|--:|--:|--:|---|", *rows, sep="\n")
+    if wide:
+        print_wide_table(wide)
     print(f"\n{processor()}, {'not pinned' if args.core is None else 'one core'}, median of "
-          f"{args.repeats}. ns are per transition per chain; `threads` is 2 threads against 1.")
+          f"{args.repeats}.")
     left_out = [name for name, (workloads, _) in PEERS.items()
                 if name not in args.peers and set(workloads) & set(args.workloads)]
     if left_out:

@@ -1,4 +1,4 @@
-# The tests of what must compile and what must not. All but the link test check syntax only.
+# The tests of what must compile and what must not.
 
 list(TRANSFORM hastings_eigen_dirs PREPEND -isystem OUTPUT_VARIABLE eigen_flags)
 separate_arguments(user_flags NATIVE_COMMAND "${CMAKE_CXX_FLAGS}")
@@ -15,22 +15,21 @@ endfunction()
 file(GLOB_RECURSE headers RELATIVE "${PROJECT_SOURCE_DIR}/include/hastings" CONFIGURE_DEPENDS
      "${PROJECT_SOURCE_DIR}/include/hastings/*.hpp")
 list(REMOVE_ITEM headers mpi.hpp)  # the MPI test includes it first
-set(every_header "")
+set(alone "")
 foreach(header IN LISTS headers)
-  set(line "#include <hastings/${header}>\n")
-  string(APPEND every_header "${line}")
-  file(CONFIGURE OUTPUT "${generated}/${header}.cpp" CONTENT "${line}")
-  add_test(NAME header/${header}
-           COMMAND ${check_syntax} ${hastings_warnings} "${generated}/${header}.cpp")
+  file(CONFIGURE OUTPUT "${generated}/${header}.cpp" CONTENT "#include <hastings/${header}>\n")
+  list(APPEND alone "${generated}/${header}.cpp")
 endforeach()
 
-file(CONFIGURE OUTPUT "${generated}/first.cpp" CONTENT "${every_header}int main() {}\n")
-file(CONFIGURE OUTPUT "${generated}/second.cpp" CONTENT "${every_header}")
-add_executable(two_sources "${generated}/first.cpp" "${generated}/second.cpp")
-target_link_libraries(two_sources PRIVATE hastings_program)
-add_test(NAME building/two_sources COMMAND two_sources)
+# Each header is a source file of its own, and most are in many, so this also shows that they link.
+file(CONFIGURE OUTPUT "${generated}/main.cpp" CONTENT "#include <hastings/hastings.hpp>\nint main() {}\n")
+add_executable(each_header "${generated}/main.cpp" ${alone})
+target_link_libraries(each_header PRIVATE hastings::hastings)
+target_compile_options(each_header PRIVATE ${hastings_warnings})
+target_precompile_headers(each_header PRIVATE <Eigen/Core>)
+add_test(NAME building/each_header COMMAND each_header)
 
-add_failure_test(building/fast_math "remove -ffast-math" -ffast-math "${generated}/second.cpp")
+add_failure_test(building/fast_math "remove -ffast-math" -ffast-math "${generated}/math/lanes.hpp.cpp")
 
 hastings_glob(macros building/macros.cpp)
 if(macros)

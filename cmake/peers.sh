@@ -13,7 +13,7 @@ if [ ! -x "$prefix/bin/python" ] && have micromamba; then
 fi
 
 r_packages=
-for package in mcmc MCMCpack posterior; do
+for package in mcmc MCMCpack posterior bridgesampling; do
   Rscript -e "quit(status = !nzchar(system.file(package = '$package')))" >/dev/null 2>&1 ||
     r_packages="$r_packages r-cran-$(echo "$package" | tr '[:upper:]' '[:lower:]')"
 done

@@ -10,6 +10,7 @@ usage: sh cmake/run.sh example [NAME]         run examples/NAME.cpp (pima by def
        sh cmake/run.sh test [CTEST_OPTIONS]   run the tests
        sh cmake/run.sh bench [OPTIONS]        compare speed with the peers (--help lists options)
        sh cmake/run.sh studies [NAME] [ARGS]  run the long statistical studies, or one of them
+       sh cmake/run.sh builds [NAME...]       run the tests on other compilers and processors
 END
   exit 2
 }
@@ -64,6 +65,7 @@ case $part in
     ;;
   test)
     need_tools
+    HASTINGS_OPTIMISE=${HASTINGS_OPTIMISE:--O2}
     configure -DHASTINGS_BUILD_TESTS=ON -DHASTINGS_BUILD_EXAMPLES=ON \
       "-DHASTINGS_WERROR=${HASTINGS_WERROR:-ON}"
     compile
@@ -72,6 +74,7 @@ case $part in
     ;;
   bench)
     case " $* " in *" --help "* | *" -h "*) exec python3 "$root/bench/compare.py" --help ;; esac
+    mpi=${HASTINGS_MPI:-ON}
     need_tools $(have python3 || echo python3)
     configure -DHASTINGS_BUILD_BENCHMARKS=ON
     compile
@@ -94,6 +97,10 @@ case $part in
       "$build/tests/studies/$name" "$@" || status=1
     done
     exit $status
+    ;;
+  builds)
+    need_tools
+    sh "$root/cmake/builds.sh" "$@"
     ;;
   *) usage ;;
 esac

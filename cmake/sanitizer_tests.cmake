@@ -1,4 +1,4 @@
-# The tests that run under AddressSanitizer with UBSan, and under ThreadSanitizer.
+# Test programs that run under sanitizers.
 
 # Older sanitizer runtimes crash at random under the wider address randomisation of new kernels.
 execute_process(COMMAND setarch ${CMAKE_HOST_SYSTEM_PROCESSOR} -R true
@@ -9,7 +9,6 @@ endif()
 
 # Where not even an empty program runs under the sanitizer, ctest lists the test as not run.
 function(add_sanitizer_program name sanitizers)
-  hastings_glob(sources ${ARGN})
   set(probe "${CMAKE_CURRENT_BINARY_DIR}/${name}_probe")
   if(NOT HASTINGS_HAS_${name})
     file(WRITE "${probe}.cpp" "int main() {}\n")
@@ -24,10 +23,6 @@ function(add_sanitizer_program name sanitizers)
     endif()
     set(HASTINGS_HAS_${name} ON CACHE INTERNAL "")
   endif()
-  add_test_program(${name} SOURCES ${sources} LAUNCHER ${launcher}
+  add_test_program(${name} SOURCES ${ARGN} LAUNCHER ${launcher}
                    FLAGS -O1 -fsanitize=${sanitizers} -fno-sanitize-recover=all)
 endfunction()
-
-add_sanitizer_program(asan address,undefined building/asan_test.cpp
-                      diagnostics/short_chains_test.cpp)
-add_sanitizer_program(tsan thread building/tsan_test.cpp)

@@ -1,4 +1,7 @@
 # Tests are found by their file names, which docs/installing.md lists.
+option(HASTINGS_UNIT_TESTS_ONLY "Leave out the tests of compiling, packaging and the docs" OFF)
+set(HASTINGS_TEST_FOLDERS "" CACHE STRING "The folders of unit tests to build; by default all")
+set(HASTINGS_SANITIZE "" CACHE STRING "Sanitizers for all unit tests, such as address,undefined")
 hastings_find_catch()
 
 add_library(test_main STATIC support/main.cpp)
@@ -6,13 +9,12 @@ target_link_libraries(test_main PUBLIC Catch2::Catch2)
 target_compile_features(test_main PUBLIC cxx_std_20)
 target_include_directories(test_main PUBLIC .)
 
-# One program of SOURCES, and one ctest entry per source so that they run in parallel.
+# One program of SOURCES, and one ctest entry per source so that they run in parallel. The sources
+# are compiled together, since most of the time goes into what they share.
 function(add_test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;FLAGS;LAUNCHER")
-  if(NOT arg_SOURCES)
-    return()
-  endif()
   add_executable(test_${name} ${arg_SOURCES})
+  set_target_properties(test_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(test_${name} PRIVATE hastings_program test_main)
   target_compile_options(test_${name} PRIVATE ${arg_FLAGS} -UNDEBUG)
   target_link_options(test_${name} PRIVATE ${arg_FLAGS})
@@ -26,24 +28,36 @@ function(add_test_program name)
     elseif(Catch2_VERSION VERSION_GREATER_EQUAL 3 AND optional)
       set(if_empty --allow-running-no-tests)
     endif()
-    add_test(NAME ${name}/${stem} COMMAND ${arg_LAUNCHER} $<TARGET_FILE:test_${name}>
-                                          --filenames-as-tags "[#${stem}]~[.]" ${if_empty})
+    add_test(NAME ${name}/${stem}
+             COMMAND ${arg_LAUNCHER} ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:test_${name}>
+                     --filenames-as-tags "[#${stem}]~[.]" ${if_empty})
     set_tests_properties(${name}/${stem} PROPERTIES COST 10)
   endforeach()
 endfunction()
 
+include("${PROJECT_SOURCE_DIR}/cmake/sanitizer_tests.cmake")
+
 hastings_glob(test_sources */*_test.cpp)
-list(REMOVE_ITEM test_sources building/asan_test.cpp building/tsan_test.cpp mpi/mpi_test.cpp)
+list(FILTER test_sources EXCLUDE REGEX "^(building|mpi)/")
+if(HASTINGS_SANITIZE)  # the allocation tests replace malloc, as sanitizers do
+  list(FILTER test_sources EXCLUDE REGEX "^allocation/")
+endif()
 list(TRANSFORM test_sources REPLACE "/.*" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
 foreach(folder IN LISTS folders)
   set(sources ${test_sources})
   list(FILTER sources INCLUDE REGEX "^${folder}/")
-  add_test_program(${folder} SOURCES ${sources} FLAGS -O2)
+  if(HASTINGS_TEST_FOLDERS AND NOT folder IN_LIST HASTINGS_TEST_FOLDERS)
+    continue()
+  elseif(HASTINGS_SANITIZE)
+    add_sanitizer_program(${folder} ${HASTINGS_SANITIZE} ${sources})
+  else()
+    add_test_program(${folder} SOURCES ${sources} FLAGS -O2)
+  endif()
 endforeach()
 
 if(HASTINGS_MPI)
-  add_test_program(mpi SOURCES mpi/mpi_test.cpp FLAGS -O2
+  add_test_program(mpi SOURCES mpi/mpi_test.cpp FLAGS -O1
                    LAUNCHER ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2)
   target_link_libraries(test_mpi PRIVATE MPI::MPI_CXX)
   # Open MPI has to be told to run as root, as in a container, and on a machine that is busy.
@@ -52,7 +66,13 @@ if(HASTINGS_MPI)
 OMPI_MCA_rmaps_base_oversubscribe=1;OMPI_MCA_mpi_yield_when_idle=1")
 endif()
 
-include("${PROJECT_SOURCE_DIR}/cmake/sanitizer_tests.cmake")
+if(HASTINGS_UNIT_TESTS_ONLY)
+  return()
+endif()
+
+add_sanitizer_program(asan address,undefined building/asan_test.cpp
+                      diagnostics/short_chains_test.cpp)
+add_sanitizer_program(tsan thread building/tsan_test.cpp)
 include("${PROJECT_SOURCE_DIR}/cmake/compile_tests.cmake")
 
 list(GET hastings_eigen_dirs 0 eigen_dir)

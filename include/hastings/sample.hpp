@@ -15,9 +15,19 @@ template <class K, class T, class S>
 concept KernelFor = Target<T, S> &&
     detail::Method<K>::template applies<std::remove_reference_t<T>, detail::ShapeOf<S>>;
 
+/// A fit from a start that is one number. A generic target can't be asked what it takes, so this
+/// type tells `evidence`.
+struct ScalarFit : Fit {
+  static constexpr bool has_scalar_start = true;
+  ScalarFit(Fit fit) : Fit(std::move(fit)) {}
+};
+
+template <Start S>
+using FitFrom = std::conditional_t<std::is_arithmetic_v<S>, ScalarFit, Fit>;
+
 /// Draws from the target with this kernel, whose unset settings are tuned in warm-up.
 template <Start S, Target<S> T, KernelFor<T, S> K>
-Fit sample(T&& target, const S& start, const K& kernel, const Options& options = {}) {
+FitFrom<S> sample(T&& target, const S& start, const K& kernel, const Options& options = {}) {
   try {
     return detail::Method<K>::template run<detail::ShapeOf<S>>(target, detail::parameters_of(start),
                                                                kernel, options);
@@ -30,7 +40,7 @@ Fit sample(T&& target, const S& start, const K& kernel, const Options& options =
 /// Draws from the target with its default kernel, which tunes itself. Unless `options.draws` is
 /// set, it runs until it has converged.
 template <Start S, Target<S> T>
-Fit sample(T&& target, const S& start, const Options& options = {}) {
+FitFrom<S> sample(T&& target, const S& start, const Options& options = {}) {
   return hastings::sample(target, start,
                           typename detail::Defaults<std::remove_cvref_t<T>>::Kernel{}, options);
 }
