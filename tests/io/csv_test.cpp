@@ -131,9 +131,9 @@ TEST_CASE("names stay text, and stay distinct") {
         ".chain,.iteration,lp__,\"<b>&\"\"\",log.s,log_s,\"a,b\nc\",\"'=1+1\",lp___2,.chain_2,"
         "chain,σ[1],σ[2]\n1,1,-1.5,1,2,3,4,5,6,7,8,9,10\n");
   feed(hs::StanCsv(folder / "s"), odd, 1, draw);
-  const std::string stan = read_file(folder / "s_1.csv");
-  CHECK_CONTAINS(stan, "\nlp__,_b_,log_s_2,log_s,a_b_c,_1_1,lp_,_chain,chain_2,σ.1,σ.2\n-1.5,1,");
-  CHECK_CONTAINS(stan, "# (a_b_c is a%2Cb%0Ac)\n");
+  CHECK_CONTAINS(read_file(folder / "s_1.csv"),
+                 "\nlp__,_b_,log_s_2,log_s,a_b_c,_1_1,lp_,_chain,chain_2,σ.1,σ.2\n-1.5,1,");
+  CHECK_CONTAINS(read_file(folder / "s_1.csv"), "# (a_b_c is a%2Cb%0Ac)\n");
 }
 
 TEST_CASE("the files of a resumed run equal those of an unbroken one") {

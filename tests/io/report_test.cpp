@@ -188,6 +188,6 @@ TEST_CASE("the printed summary stays aligned, and gives tied counts no decimals"
   const std::string text = out.str();
   const std::size_t begin = text.find("abcd") + 4;
   const std::string numbers = text.substr(begin, text.find('\n', begin) - begin);
-  for (const std::string name : {"θ̂_12", "平均", "a b "}) CHECK_CONTAINS(text, name + numbers);
-  CHECK_CONTAINS(numbers, " 0    0    1 ");
+  for (const std::string name : {"θ̂_12", "平均", "a b "}) CHECK_CONTAINS(out.str(), name + numbers);
+  CHECK(occurrences(numbers, " 0    0    1 ") == 1);
 }

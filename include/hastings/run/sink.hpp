@@ -60,32 +60,34 @@ class AnySink {
   }
 
   void check_destination() const { send_({.call = Call::check}); }
-  void begin(const RunInfo& info) const { send_({.info = &info}); }
+  void begin(const RunInfo& info) const { send_({.info = &info, .call = Call::begin}); }
   void operator()(const Draw& draw) const { send_({.draw = &draw}); }
   void flush() const { send_({.call = Call::flush}); }
   void end() const { send_({.call = Call::end}); }
 
  private:
-  enum class Call { check, flush, end };
+  enum class Call { draw, check, begin, flush, end };
 
   struct Event {
     const Draw* draw = nullptr;
     const RunInfo* info = nullptr;
-    Call call = {};  // if there is neither
+    Call call = Call::draw;
   };
 
   template <class S>
   static void deliver(S& sink, const Event& event) {
-    if (event.draw != nullptr) {
-      static_cast<void>(std::invoke(sink, *event.draw));
-    } else if (event.info != nullptr) {
-      if constexpr (requires { sink.begin(*event.info); }) sink.begin(*event.info);
-    } else if (event.call == Call::check) {
-      if constexpr (requires { sink.check_destination(); }) sink.check_destination();
-    } else if (event.call == Call::end) {
-      if constexpr (requires { sink.end(); }) static_cast<void>(sink.end());
-    } else if constexpr (requires { sink.flush(); }) {
-      sink.flush();
+    if (event.draw != nullptr) return static_cast<void>(std::invoke(sink, *event.draw));
+    if constexpr (requires { sink.check_destination(); }) {
+      if (event.call == Call::check) sink.check_destination();
+    }
+    if constexpr (requires { sink.begin(*event.info); }) {
+      if (event.call == Call::begin) sink.begin(*event.info);
+    }
+    if constexpr (requires { sink.flush(); }) {
+      if (event.call == Call::flush) sink.flush();
+    }
+    if constexpr (requires { sink.end(); }) {
+      if (event.call == Call::end) static_cast<void>(sink.end());
     }
   }
 
