@@ -42,7 +42,9 @@ case $way in
     build_user "-DREPOSITORY=file://$scratch/repository"
     ;;
   include)
-    "$CXX" -std=c++20 -pthread -I "$root/include" -I "$eigen" main.cpp -o user
+    # As the docs give it: Eigen is no system header here, so its warnings would show.
+    "$CXX" -std=c++20 -O3 -march=native -Wall -Wextra -Werror -pthread -I "$root/include" \
+      -I "$eigen" main.cpp -o user
     ./user
     ;;
   *) exit 2 ;;

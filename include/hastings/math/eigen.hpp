@@ -6,17 +6,21 @@
 #endif
 
 // GCC 12 warns about the deliberately undefined registers in its own AVX-512 intrinsics, wherever
-// Eigen inlines them and even under -isystem.
-#if defined(__GNUC__) && !defined(__clang__) && defined(__AVX512F__)
+// Eigen inlines them and even under -isystem. Under -I it also warns of variables that Eigen 3.4
+// leaves unused, and of its copying lanes by memcpy, which is safe.
+#if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wuninitialized"
 #pragma GCC diagnostic ignored "-Warray-bounds"
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#include <immintrin.h>
+#pragma GCC diagnostic ignored "-Wunused-variable"
+#pragma GCC diagnostic ignored "-Wclass-memaccess"
+#include <Eigen/Core>
 #pragma GCC diagnostic pop
+#else
+#include <Eigen/Core>
 #endif
 
-#include <Eigen/Core>
 #include <limits>
 
 namespace hastings {
