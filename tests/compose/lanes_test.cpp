@@ -39,7 +39,7 @@ hs::Fit run(const hs::Options& options) {
                           hs::Block{"z[2]", hs::Metropolis{flip}},
                           hs::Metropolis{hs::StudentWalk{3, 1}}};
   const hs::Cycle kernel{hs::Gibbs{"precision", precision}, hs::Block{"z", for_z},
-                         hs::Block{{"w", "k"}}};
+                         hs::Mixture{{1, 3}, hs::Block{"k"}, hs::Block{{"w", "k"}}}};
   return hs::sample(target, start, kernel, options);
 }
 

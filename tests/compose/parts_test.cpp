@@ -241,6 +241,24 @@ TEST_CASE("swaps, flips, reflections and wrap-arounds pass the trial") {
   }
 }
 
+TEST_CASE("the invariance check finds the false symmetries that escape the trial") {
+  const std::function<double(double, Noise&)> steps[] = {
+      [](double x, Noise& s) { return x + (1.5 + std::sin(x)) * s.normal(); },
+      [](double x, Noise& s) { return x / 2 + s.normal(); },
+      [](double x, Noise& s) {
+        for (;;) {
+          if (const double y = x + 3 * s.normal(); y > 0) return y;
+        }
+      }};
+  for (const auto& step : steps) {
+    Toolbox tools = tools_for_pair(Toolbox::symmetric);
+    tools.skip_drift_check = true;
+    tools.step = [&](const Values& from, Values& to, Noise& s) { to[1] = step(from[1], s); };
+    CHECK_FALSE(invariance_of(tools, Toolbox::symmetric).passed());
+    CHECK(verdict_on(1, step) == "nothing was thrown");
+  }
+}
+
 TEST_CASE("the default kernel finds the masses of integers and of labels") {
   // Only the first and last labels are possible, so no walk between neighbours could cross.
   const hs::Parameters start{{"label", 0, hs::categorical(40)},

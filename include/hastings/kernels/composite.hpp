@@ -204,10 +204,16 @@ class Mixture : public detail::Parts<Kernels...> {
   Step<typename S::Real> step(S& scorer, detail::CompositeState<S, Kernels...>& state,
                               Stream<typename S::Real>& stream) const {
     std::size_t chosen = 0;
-    for (double u = stream.common_uniform(); chosen + 1 < count && u > weights_[chosen];) {
-      u -= weights_[chosen++];
+    double u = stream.common_uniform();
+    for (std::size_t i = 0; i + 1 < count; ++i) chosen += (u -= weights_[i]) > 0 ? 1 : 0;
+    if constexpr ((std::same_as<Kernels, std::tuple_element_t<0, std::tuple<Kernels...>>> && ...)) {
+      // Parts of one type, as blocks are, need no branch, which no processor could predict.
+      const auto pick = [=](auto&... items) { return std::array{&items...}[chosen]; };
+      return detail::lend(state.current, *std::apply(pick, this->parts), scorer,
+                          *std::apply(pick, state.parts), stream);
+    } else {
+      return this->step_parts(scorer, state, stream, [=](std::size_t i) { return i == chosen; });
     }
-    return this->step_parts(scorer, state, stream, [=](std::size_t i) { return i == chosen; });
   }
 
   void persist(Archive& archive) {
