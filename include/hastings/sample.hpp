@@ -61,7 +61,8 @@ constexpr void explain_misuse() {
     static_assert(
         never<T>,
         "a target must take a double (for a double start) or a const Eigen vector, and return "
-        "its log density; a vectorised one must take const auto& and return auto");
+        "its log density; a vectorised one must take const auto& and return auto, and call "
+        "hs::log, hs::exp and so on in place of std's");
   } else if constexpr (Proposal<K>) {
     static_assert(never<K>, "this is a proposal, not a kernel: write hs::Metropolis{proposal}");
   } else if constexpr (!HasInit<K, ScalarScorer<T, S>>) {

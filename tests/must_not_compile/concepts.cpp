@@ -60,4 +60,7 @@ int main() {
   };
   hs::sample(hs::vectorised(sum), 0.0);
 #endif
+#if CASE == 12  // expect: auto_not_double
+  hs::sample(hs::vectorised([](auto x) { return static_cast<double>(x); }), 0.0);
+#endif
 }

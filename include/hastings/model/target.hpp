@@ -9,6 +9,16 @@
 
 namespace hastings {
 
+namespace detail {
+
+/// The result of a call. An error inside a generic function can't be caught, but compilers print
+/// this name above it.
+template <class Function, class... Arguments>
+using in_vectorised_code_write_hs_log_not_std_log_and_hs_select_not_if_and_auto_not_double =
+    decltype(std::declval<Function&>()(std::declval<const Arguments&>()...));
+
+}  // namespace detail
+
 /// A callable that its author promises to work on lanes as well as on doubles. No concept can find
 /// that out: asking a generic lambda about lanes is itself an error if its body can't take them.
 template <class Function>
@@ -17,8 +27,9 @@ class Vectorised {
   explicit Vectorised(Function function) : function_(std::move(function)) {}
 
   template <class... Arguments>
-  std::invoke_result_t<Function&, const Arguments&...> operator()(
-      const Arguments&... arguments) const {
+  detail::in_vectorised_code_write_hs_log_not_std_log_and_hs_select_not_if_and_auto_not_double<
+      Function, Arguments...>
+  operator()(const Arguments&... arguments) const {
     return function_(arguments...);
   }
 
