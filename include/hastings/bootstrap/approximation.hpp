@@ -217,11 +217,11 @@ class Approximation {
                                          report_.rows, ". Name no kernel, to sample exactly."));
     }
     if (source_.pilot().is_split) {
-      report_.failures.push_back(
+      report_.failures.emplace_back(
           "Warm-up left the chains in different modes, which subsets can't weigh.");
     }
     if (!(pool_.rhat_within < rhat_within_limit)) {
-      report_.failures.push_back("The chains of some bag have not mixed.");
+      report_.failures.emplace_back("The chains of some bag have not mixed.");
     }
   }
 

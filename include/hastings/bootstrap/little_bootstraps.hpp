@@ -172,9 +172,9 @@ class Bags {
   }
 
   /// The chains keep their places around the peak, so they need next to no burn-in.
-  static void move_to(Bag& bag, Aim aim) {
+  static void move_to(Bag& bag, const Aim& aim) {
     bag.positions = shifted(bag.positions, aim.centre - bag.aim.centre);
-    bag.aim = std::move(aim);
+    bag.aim = aim;
   }
 
   Eigen::MatrixXd run(Bag& bag, const Subset& subset, Index burn_in, Index draws) const {
