@@ -272,8 +272,9 @@ TEST_CASE("streaming 1e4 and 1e6 steps to files takes the same peak memory") {
   CHECK(short_run > 0);
   CHECK(peak_of_sinks(1'000'000) < short_run + 10'000);
 
-  // The runner adds one block of draws, which grows with the speed of the run to a fixed size.
+  run(std_normal, x, {.chains = 1, .draws = 1e4, .sinks = sinks(), .keep_draws = false});
+  const std::size_t short_whole_run = peak;
   run(std_normal, x, {.chains = 1, .draws = 1e6, .sinks = sinks(), .keep_draws = false});
   CHECK(fs::file_size(folder / "s_1.csv") > 30'000'000);
-  CHECK(peak < short_run + 7'000'000);
+  CHECK(peak < short_whole_run + 100'000);
 }

@@ -83,7 +83,7 @@ class FileKeeper final : public Keeper {
     for (Index g = 0; g < std::ssize(block.logs()); ++g) {
       writers.emplace_back(block.log(g));
       if (std::ssize(latest_) == g) {
-        latest_.push_back(Eigen::MatrixXd::Zero(block.columns(), block.log(g).chains()));
+        latest_.emplace_back(Eigen::MatrixXd::Zero(block.columns(), block.log(g).chains()));
       }
     }
     for (Index t = 0; t < block.draws(); ++t, --left_in_record_) {

@@ -137,7 +137,7 @@ class Runner {
   /// of them are stored.
   void stream(Index stored) {
     const Index columns = record_.parameters.size() + 1;
-    const Index most = (Index{1} << 18) / (plan_.chains * columns);
+    const Index most = (std::min)(Index{4096}, (Index{1} << 18) / (plan_.chains * columns));
     const Index end = made_ + stride_ * std::clamp(most / stride_, Index{1}, stored);
     std::size_t used = 0;
     if (made_ < saved_) {
