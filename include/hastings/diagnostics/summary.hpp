@@ -104,7 +104,7 @@ inline std::string_view undefined_reason(const Statistics& row) {
 
 /// One line for each distinct `note(row)` that is not empty, naming the rows that have it.
 template <class Note>
-std::string notes_text(const Summary& summary, const Note& note) {
+[[gnu::cold]] std::string notes_text(const Summary& summary, const Note& note) {
   std::vector<std::string> notes;
   notes.reserve(summary.size());
   for (const SummaryRow& row : summary) notes.emplace_back(note(row));
@@ -122,12 +122,13 @@ std::string notes_text(const Summary& summary, const Note& note) {
   return text;
 }
 
-inline std::vector<std::string> summary_headings() {
+[[gnu::cold]] inline std::vector<std::string> summary_headings() {
   return {"name", "mean", "mcse", "sd", "5%", "50%", "95%", "R-hat", "bulk ESS", "tail ESS"};
 }
 
 /// Adds what stands under those headings.
-inline void add_summary_cells(const SummaryRow& row, std::vector<std::string>& cells) {
+[[gnu::cold]] inline void add_summary_cells(const SummaryRow& row,
+                                            std::vector<std::string>& cells) {
   // Ties can leave a quantile's MCSE zero or undefined, and short chains leave all undefined.
   const double otherwise = row.mcse_mean > 0 ? row.mcse_mean : row.sd / 10;
   cells.push_back(printable_text(row.name));
@@ -148,7 +149,7 @@ inline void add_summary_cells(const SummaryRow& row, std::vector<std::string>& c
 }
 
 /// The reasons for anything undefined, and any stuck chains.
-inline std::string summary_notes(const Summary& summary) {
+[[gnu::cold]] inline std::string summary_notes(const Summary& summary) {
   const auto stuck = [](const SummaryRow& row) {
     if (row.stuck_chains.empty()) return std::string();
     return chains_text(row.stuck_chains) + " never moved (stuck)";
@@ -156,7 +157,7 @@ inline std::string summary_notes(const Summary& summary) {
   return notes_text(summary, undefined_reason) + notes_text(summary, stuck);
 }
 
-inline std::string summary_text(const Summary& summary) {
+[[gnu::cold]] inline std::string summary_text(const Summary& summary) {
   std::vector<std::string> cells = summary_headings();
   const std::size_t columns = cells.size();
   for (const SummaryRow& row : summary) add_summary_cells(row, cells);

@@ -67,6 +67,7 @@ class NoiseBuffer {
   [[gnu::noinline]] void refill(Index count) {
     reserve(count);
     end_ -= next_;
+    // NOLINTNEXTLINE(bugprone-undefined-memory-manipulation): lanes are plain numbers
     std::memmove(static_cast<void*>(values_.data()), values_.data() + next_,
                  static_cast<std::size_t>(end_) * sizeof(Real));
     next_ = 0;

@@ -44,6 +44,8 @@ class Keeper {
   virtual void save(std::string state) = 0;
 };
 
+/// A template, or compilers emit it in every program on the guess that it is the only `Keeper`.
+template <class = void>
 class FileKeeper final : public Keeper {
  public:
   FileKeeper(const std::string& path, bool may_write)
@@ -233,7 +235,7 @@ class Checkpoint {
   template <class Path>
   requires std::constructible_from<std::string, const Path&> Checkpoint(const Path& path)
       : path_(path), open_([](const std::string& name, bool may_write) -> detail::Keeper* {
-          return new detail::FileKeeper(name, may_write);
+          return new detail::FileKeeper<>(name, may_write);
         }) {}
 
   [[nodiscard]] const std::string& path() const { return path_; }
