@@ -85,6 +85,7 @@ std::vector<Outcome> on_ranks(int count, const std::function<hs::Fit(hs::Ranks&)
 
   std::vector<Outcome> outcomes(static_cast<std::size_t>(count));
   std::vector<std::thread> threads;
+  threads.reserve(outcomes.size());
   for (Outcome& outcome : outcomes) {
     threads.emplace_back([&meeting, &run, &outcome, number = static_cast<int>(threads.size())] {
       ThreadRank rank(meeting, number);
