@@ -12,9 +12,8 @@ namespace hs = hastings;
 using hs::Lanes;
 using hs::detail::lane;
 using testing::check_close;
+using testing::inf;
 using testing::lanes_of;
-
-constexpr double inf = hs::infinity;
 
 #define LAW(name) #name, [](const auto&... arguments) { return hs::name(arguments...); }
 

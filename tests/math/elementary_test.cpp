@@ -17,7 +17,7 @@ using testing::chain_of;
 using testing::check_close;
 using testing::lanes_of;
 
-constexpr double inf = hs::infinity;
+using testing::inf;
 
 std::vector<double> edges() {
   std::vector<double> result;

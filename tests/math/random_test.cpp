@@ -14,7 +14,7 @@ namespace {
 /// Checks a law through its upper tail probability: in 256 equal bins, and in bins that halve
 /// towards each end until they expect only 16 draws.
 template <class Draw, class Tail>
-void check_law(const Draw& draw, const Tail& upper_tail) {
+void check_variates(const Draw& draw, const Tail& upper_tail) {
   constexpr int log_count = 24;
   std::vector<double> equal(256);
   std::vector<double> ends(128);
@@ -54,11 +54,11 @@ TEST_CASE("xoshiro128++ and SplitMix64 give their reference implementations' out
 
 TEST_CASE("the variates follow their laws, out to one in a million") {
   hs::Stream<double> stream(1);
-  check_law([&] { return stream.normal(); },
-            [](double z) { return std::erfc(z / std::sqrt(2.0)) / 2; });
-  check_law([&] { return stream.exponential(); }, [](double e) { return std::exp(-e); });
-  check_law([&] { return stream.uniform(); }, [](double u) { return u; });
-  check_law([&] { return stream.common_uniform(); }, [](double u) { return u; });
+  check_variates([&] { return stream.normal(); },
+                 [](double z) { return std::erfc(z / std::sqrt(2.0)) / 2; });
+  check_variates([&] { return stream.exponential(); }, [](double e) { return std::exp(-e); });
+  check_variates([&] { return stream.uniform(); }, [](double u) { return u; });
+  check_variates([&] { return stream.common_uniform(); }, [](double u) { return u; });
 }
 
 TEST_CASE("an exponential is -log u to float precision, from the first bit pattern to the last") {

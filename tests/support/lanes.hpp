@@ -8,6 +8,8 @@
 
 namespace testing {
 
+inline constexpr double inf = hastings::infinity;
+
 /// Lanes that hold `value(0)`, `value(1)` and so on.
 template <class Value>
 hastings::Lanes lanes_of(Value value) {

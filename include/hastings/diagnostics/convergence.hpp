@@ -54,8 +54,8 @@ struct Measure {
 };
 
 /// Names the three worst rows that have `trouble`, or the first three if there is no measure.
-[[gnu::cold]] inline std::string worst_text(const Summary& summary, double min_ess,
-                                            bool Troubles::*trouble, const Measure& measure) {
+inline std::string worst_text(const Summary& summary, double min_ess, bool Troubles::*trouble,
+                              const Measure& measure) {
   constexpr std::size_t shown = 3;
   std::vector<const SummaryRow*> rows;
   for (const SummaryRow& row : summary) {
@@ -83,7 +83,7 @@ struct Measure {
 }
 
 /// The chains that are stuck in any row, in ascending order.
-[[gnu::cold]] inline std::vector<Index> all_stuck_chains(const Summary& summary) {
+inline std::vector<Index> all_stuck_chains(const Summary& summary) {
   std::vector<Index> chains;
   for (const SummaryRow& row : summary) {
     for (const Index chain : row.stuck_chains) {
@@ -104,7 +104,7 @@ inline bool meets_stopping_rule(const SummaryRow& row, double min_ess) {
 
 /// One sentence for each kind of trouble, naming the worst quantities and any stuck chains
 /// (counted from 1). Empty exactly when every row meets the stopping rule.
-[[gnu::cold]] inline std::vector<std::string> complaints(const Summary& summary, double min_ess) {
+inline std::vector<std::string> complaints(const Summary& summary, double min_ess) {
   using detail::Troubles;
   std::vector<std::string> sentences;
   const auto complain = [&](bool Troubles::*trouble, std::string_view before,

@@ -104,7 +104,7 @@ inline std::string_view undefined_reason(const Statistics& row) {
 
 /// One line for each distinct `note(row)` that is not empty, naming the rows that have it.
 template <class Note>
-[[gnu::cold]] std::string notes_text(const Summary& summary, const Note& note) {
+std::string notes_text(const Summary& summary, const Note& note) {
   std::vector<std::string> notes;
   notes.reserve(summary.size());
   for (const SummaryRow& row : summary) notes.emplace_back(note(row));
@@ -122,13 +122,12 @@ template <class Note>
   return text;
 }
 
-[[gnu::cold]] inline std::vector<std::string> summary_headings() {
+inline std::vector<std::string> summary_headings() {
   return {"name", "mean", "mcse", "sd", "5%", "50%", "95%", "R-hat", "bulk ESS", "tail ESS"};
 }
 
 /// Adds what stands under those headings.
-[[gnu::cold]] inline void add_summary_cells(const SummaryRow& row,
-                                            std::vector<std::string>& cells) {
+inline void add_summary_cells(const SummaryRow& row, std::vector<std::string>& cells) {
   // Ties can leave a quantile's MCSE zero or undefined, and short chains leave all undefined.
   const double otherwise = row.mcse_mean > 0 ? row.mcse_mean : row.sd / 10;
   cells.push_back(printable_text(row.name));
@@ -149,7 +148,7 @@ template <class Note>
 }
 
 /// The reasons for anything undefined, and any stuck chains.
-[[gnu::cold]] inline std::string summary_notes(const Summary& summary) {
+inline std::string summary_notes(const Summary& summary) {
   const auto stuck = [](const SummaryRow& row) {
     if (row.stuck_chains.empty()) return std::string();
     return chains_text(row.stuck_chains) + " never moved (stuck)";
@@ -157,7 +156,7 @@ template <class Note>
   return notes_text(summary, undefined_reason) + notes_text(summary, stuck);
 }
 
-[[gnu::cold]] inline std::string summary_text(const Summary& summary) {
+inline std::string summary_text(const Summary& summary) {
   std::vector<std::string> cells = summary_headings();
   const std::size_t columns = cells.size();
   for (const SummaryRow& row : summary) add_summary_cells(row, cells);

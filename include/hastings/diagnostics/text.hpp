@@ -38,7 +38,7 @@ inline int leading_place(double value) {
 }
 
 /// `value` rounded to a multiple of 10^place, in scientific notation where that is clearer.
-[[gnu::cold]] inline std::string rounded_text(double value, int place) {
+inline std::string rounded_text(double value, int place) {
   if (!std::isfinite(value)) return fixed_text(value, 0);
   const double unit = std::pow(10.0, (std::max)(place, -323));
   if (std::abs(value) <= unit / 2) return place < 0 && place >= -6 ? fixed_text(0, -place) : "0";
@@ -56,7 +56,7 @@ inline std::string significant_text(double value, int digits) {
 }
 
 /// An estimate down to the leading digit of its standard error, or `otherwise` if it has none.
-[[gnu::cold]] inline std::string estimate_text(double value, double error, double otherwise) {
+inline std::string estimate_text(double value, double error, double otherwise) {
   for (const double precision : {error, otherwise}) {
     if (precision > 0 && precision < infinity) return rounded_text(value, leading_place(precision));
   }
@@ -66,8 +66,7 @@ inline std::string significant_text(double value, int digits) {
 }
 
 /// "a", "a and b", "a, b and c", or the first `shown` "and 7 more".
-[[gnu::cold]] inline std::string list_text(const std::vector<std::string>& items,
-                                           std::size_t shown) {
+inline std::string list_text(const std::vector<std::string>& items, std::size_t shown) {
   shown = (std::min)(shown, items.size());
   std::string text;
   for (std::size_t i = 0; i < shown; ++i) {
@@ -79,7 +78,7 @@ inline std::string significant_text(double value, int digits) {
 }
 
 /// "chain 3" or "chains 1 and 4", from indices that count from 0.
-[[gnu::cold]] inline std::string chains_text(const std::vector<Index>& chains) {
+inline std::string chains_text(const std::vector<Index>& chains) {
   std::vector<std::string> numbers;
   numbers.reserve(chains.size());
   for (const Index chain : chains) numbers.push_back(std::to_string(chain + 1));
@@ -118,7 +117,7 @@ inline std::size_t text_width(const std::string& text) {
 }
 
 /// One sentence, broken at spaces into lines that fit.
-[[gnu::cold]] inline std::string wrapped_text(std::string text) {
+inline std::string wrapped_text(std::string text) {
   text = printable_text(std::move(text));
   for (std::size_t start = 0; text.size() - start > max_line_width;) {
     const std::size_t space = text.rfind(' ', start + max_line_width);
@@ -131,8 +130,7 @@ inline std::size_t text_width(const std::string& text) {
 
 /// Aligns cells, given row by row, with each row's label first. Columns that don't fit continue in
 /// a second table below, and a very long label gets a line to itself.
-[[gnu::cold]] inline std::string table_text(const std::vector<std::string>& cells,
-                                            std::size_t columns) {
+inline std::string table_text(const std::vector<std::string>& cells, std::size_t columns) {
   constexpr std::size_t longest_label = 40;
   std::vector<std::size_t> widths(columns);
   for (std::size_t i = 0; i < cells.size(); ++i) {

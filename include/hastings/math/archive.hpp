@@ -114,8 +114,8 @@ class Archive {
     return static_cast<std::size_t>(value);
   }
 
-  [[gnu::cold, gnu::noinline]] void expect_bytes(std::string_view name, std::string_view now,
-                                                 std::string_view shown) {
+  [[gnu::noinline]] void expect_bytes(std::string_view name, std::string_view now,
+                                      std::string_view shown) {
     std::string saved(now);
     one(saved);
     if (saved == now) return;

@@ -20,8 +20,9 @@ void append(std::string& text, T number) {
   text.append(digits.data(), std::to_chars(digits.data(), digits.data() + 32, number).ptr);
 }
 
+// Not `cold`: GCC would optimise every function that always calls it for size, a user's included.
 template <class... Parts>
-[[gnu::cold, gnu::noinline]] std::string message(const Parts&... parts) {
+[[gnu::noinline]] std::string message(const Parts&... parts) {
   std::string text;
   (append(text, parts), ...);
   return text;

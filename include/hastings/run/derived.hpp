@@ -63,7 +63,7 @@ class Derived {
 namespace detail {
 
 /// Tries the quantities at the start, so that a mistake in one doesn't waste a whole run.
-[[gnu::cold]] inline void check_derived(Parameters names, const std::vector<Derived>& all) {
+inline void check_derived(Parameters names, const std::vector<Derived>& all) {
   const Eigen::VectorXd start = names.start();
   Eigen::VectorXd result;
   for (const Derived& derived : all) {

@@ -80,7 +80,7 @@ class Fit {
   [[nodiscard]] bool converged() const { return complaints().empty(); }
 
   /// Sentences on why the fit has not converged, and on NaNs that the target gave.
-  [[nodiscard, gnu::cold]] std::vector<std::string> warnings() const {
+  [[nodiscard]] std::vector<std::string> warnings() const {
     std::vector<std::string> sentences = complaints();
     if (was_stopped() && draw_count() > 0) {
       sentences.emplace_back("The run was stopped early, and holds the draws so far.");
@@ -146,7 +146,7 @@ class Fit {
   }
 
   /// What the kernel says of its method, or nothing.
-  [[nodiscard, gnu::cold]] std::string description() const {
+  [[nodiscard]] std::string description() const {
     const Report* report = shared_->quantities.report();
     return report != nullptr ? report->describe() : std::string();
   }

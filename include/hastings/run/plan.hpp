@@ -14,7 +14,7 @@
 namespace hastings::detail {
 
 struct Plan {
-  [[gnu::cold]] Plan(const Options& options, Index columns, Index default_chains)
+  Plan(const Options& options, Index columns, Index default_chains)
       : chains(whole("chains", options.chains.value_or(default_chains), 1, max_chains)),
         thin(whole("thin", options.thin, 1)),
         threads(whole("threads", options.threads, 1)),

@@ -39,7 +39,7 @@ inline std::string duration_text(double seconds) {
 }
 
 /// At most 79 characters.
-[[gnu::cold]] inline std::string progress_text(const Progress& progress) {
+inline std::string progress_text(const Progress& progress) {
   constexpr std::size_t width = 20;
   std::string bar(width, '-');
   if (std::isnan(progress.fraction)) {  // a marker that goes to and fro

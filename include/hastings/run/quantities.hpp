@@ -30,8 +30,8 @@ inline bool is_at_limit(double x, const Constraint& constraint) {
 /// Quantities count from 0: the parameters, and then the derived ones.
 class Quantities {
  public:
-  [[gnu::cold]] Quantities(const Parameters& parameters, std::shared_ptr<const DrawStore> store,
-                           Index thin, std::shared_ptr<const Report> report)
+  Quantities(const Parameters& parameters, std::shared_ptr<const DrawStore> store, Index thin,
+             std::shared_ptr<const Report> report)
       : store_(std::move(store)), thin_(thin), report_(std::move(report)) {
     for (const Parameter& parameter : parameters) {
       for (Index i = 0; i < parameter.size(); ++i) {
@@ -118,7 +118,7 @@ class Quantities {
     return meets_stopping_rule(row(j, scratch), min_ess) && !entry(j).is_at_limit;
   }
 
-  [[gnu::cold]] Summary summary() {
+  Summary summary() {
     Scratch scratch;
     std::vector<SummaryRow> rows;
     for (Index j = 0; j < size(); ++j) rows.push_back(row(j, scratch));
@@ -130,7 +130,7 @@ class Quantities {
   }
 
   /// Why the draws have not converged. Empty if they have.
-  [[gnu::cold]] std::vector<std::string> complaints(double min_ess) {
+  std::vector<std::string> complaints(double min_ess) {
     std::vector<std::string> sentences = hastings::complaints(summary(), min_ess);
     std::vector<std::string> names;
     for (const Entry& known : entries_) {

@@ -30,7 +30,7 @@ class Stopwatch {
 /// and then replays the others' from their tracks, so that all ranks end it in the same state.
 class Stages : public StageRunner {
  public:
-  [[gnu::cold]] void run_stage(Threads& threads, Index tasks, const Threads::Task& task) final {
+  void run_stage(Threads& threads, Index tasks, const Threads::Task& task) final {
     const Index stage = stages_++;
     std::vector<TaskTrack> tracks(static_cast<std::size_t>(tasks));
     for (Index i = 0; TaskTrack & track : tracks) {
@@ -118,7 +118,7 @@ class Stages : public StageRunner {
     if (spread_over_ == nullptr) std::string().swap(track.entries);
   }
 
-  [[gnu::cold]] void share(std::vector<TaskTrack>& tracks) {
+  void share(std::vector<TaskTrack>& tracks) {
     Archive mine;
     for (TaskTrack& track : tracks) {
       if (owns(track.id.second)) mine(track.entries);

@@ -57,7 +57,7 @@ Ranks* shards_of(const T& target) {
 
 class Supervisor final : Stages {
  public:
-  [[gnu::cold]] explicit Supervisor(const RunSetup& setup)
+  explicit Supervisor(const RunSetup& setup)
       : Stages(setup.ranks(), setup.shards != nullptr),
         setup_(setup),
         is_first_rank_(ranks_ == nullptr || ranks_->rank() == 0),
@@ -140,7 +140,7 @@ class Supervisor final : Stages {
     return draws;
   }
 
-  [[gnu::cold]] Fit run(const std::function<Fit(Supervisor&)>& body) {
+  Fit run(const std::function<Fit(Supervisor&)>& body) {
     Fit fit = run_or_stop(body);
     if (is_taping_) save({});
     progress_.phase = Progress::Phase::finished;
@@ -198,7 +198,7 @@ class Supervisor final : Stages {
   }
 
   /// Takes the settings from the checkpoint and from the first rank, or refuses them.
-  [[gnu::cold]] void settle_settings() {
+  void settle_settings() {
     const bool is_resumed = keeper_ && !keeper_->settings().empty();
     if (is_resumed) {
       Archive saved(keeper_->settings());
@@ -282,8 +282,8 @@ class Supervisor final : Stages {
 };
 
 /// Runs `body`, which makes the fit.
-[[gnu::cold]] inline Fit supervise(const RunSetup& setup,
-                                   const std::function<Fit(Supervisor&)>& body) {
+[[gnu::noinline]] inline Fit supervise(const RunSetup& setup,
+                                       const std::function<Fit(Supervisor&)>& body) {
   try {
     return Supervisor(setup).run(body);
   } catch (const ArchiveError& error) {
