@@ -138,7 +138,7 @@ class TemperingWarmup {
   }
 
   /// Each new rung takes its kernel and its points from the nearest old one.
-  void move_rungs_to(std::vector<double> betas) {
+  void move_rungs_to(const std::vector<double>& betas) {
     const auto picked = [&]<class Item>(const std::vector<Item>& old) {
       std::vector<Item> result;
       result.reserve(betas.size());
@@ -148,7 +148,7 @@ class TemperingWarmup {
     ladder_.kernels = picked(ladder_.kernels);
     chains_.for_each_group_in_order(
         [&](auto& group) { group.scorer.rungs = picked(group.scorer.rungs); });
-    ladder_.betas = std::move(betas);
+    ladder_.betas = betas;
   }
 
   /// Under an improper prior the first rung runs off to the limits of a double.

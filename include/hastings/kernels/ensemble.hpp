@@ -40,9 +40,9 @@ class Ensemble {
   }
 
   /// Starts the walkers at these rows, on the natural scale, and not around the start.
-  [[nodiscard]] Ensemble starting_at(Eigen::MatrixXd rows) const {
+  [[nodiscard]] Ensemble starting_at(const Eigen::MatrixXd& rows) const {
     Ensemble result = with_walkers(rows.rows());
-    result.starts_ = std::move(rows);
+    result.starts_ = rows;
     return result;
   }
 
