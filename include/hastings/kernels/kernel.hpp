@@ -40,7 +40,7 @@ concept HasStep = requires(const K& kernel, S& scorer, StateOf<K, S>& state,
 };
 
 template <class Test, class Point>
-HASTINGS_INLINE void move_where(const Test& passed, Point& current, Point& candidate) {
+HASTINGS_IN_STEP void move_where(const Test& passed, Point& current, Point& candidate) {
   current.pair_with(candidate, [&](auto& to, auto& from) { commit(passed, to, from); });
 }
 
@@ -54,8 +54,8 @@ concept Kernel = PointScorer<S> && detail::HasCurrent<K, S> && detail::HasStep<K
 /// The Metropolis-Hastings rule: `current` becomes `candidate` with probability min(1,
 /// exp(log_ratio)), and never where that is NaN. The candidate is left as scratch.
 template <RealType Real, class Point>
-HASTINGS_INLINE Step<Real> accept_or_reject(const Real& log_ratio, Point& current, Point& candidate,
-                                            Stream<Real>& stream) {
+HASTINGS_IN_STEP Step<Real> accept_or_reject(const Real& log_ratio, Point& current,
+                                             Point& candidate, Stream<Real>& stream) {
   const auto accepted = detail::less(-stream.exponential(), log_ratio);
   detail::move_where(accepted, current, candidate);
   return {accepted, log_ratio};

@@ -19,10 +19,10 @@ struct MetropolisState {
 namespace detail {
 
 template <class P, class S>
-HASTINGS_INLINE Step<typename S::Real> metropolis_step_from(typename S::Point& current,
-                                                            const P& proposal, S& scorer,
-                                                            typename S::Point& candidate,
-                                                            Stream<typename S::Real>& stream) {
+HASTINGS_IN_STEP Step<typename S::Real> metropolis_step_from(typename S::Point& current,
+                                                             const P& proposal, S& scorer,
+                                                             typename S::Point& candidate,
+                                                             Stream<typename S::Real>& stream) {
   typename S::Real correction = -0.0;  // unlike 0.0, the compiler may skip adding it
   if constexpr (SymmetricProposal<P, decltype(S::Point::position)>) {
     proposal.propose(current.position, candidate.position, stream);
@@ -38,9 +38,9 @@ HASTINGS_INLINE Step<typename S::Real> metropolis_step_from(typename S::Point& c
 
 /// One Metropolis-Hastings transition, of one chain or of one in each lane.
 template <PointScorer S, Proposal<decltype(S::Point::position)> P>
-HASTINGS_INLINE Step<typename S::Real> metropolis_step(const P& proposal, S& scorer,
-                                                       MetropolisState<typename S::Point>& state,
-                                                       Stream<typename S::Real>& stream) {
+HASTINGS_IN_STEP Step<typename S::Real> metropolis_step(const P& proposal, S& scorer,
+                                                        MetropolisState<typename S::Point>& state,
+                                                        Stream<typename S::Real>& stream) {
   return detail::metropolis_step_from(state.current, proposal, scorer, state.candidate, stream);
 }
 
@@ -72,8 +72,8 @@ class Metropolis {
   }
 
   template <PointScorer S>
-  HASTINGS_INLINE Step<typename S::Real> step(S& scorer, MetropolisState<typename S::Point>& state,
-                                              Stream<typename S::Real>& stream) const {
+  HASTINGS_IN_STEP Step<typename S::Real> step(S& scorer, MetropolisState<typename S::Point>& state,
+                                               Stream<typename S::Real>& stream) const {
     return metropolis_step(proposal_, scorer, state, stream);
   }
 

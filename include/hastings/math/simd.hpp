@@ -18,6 +18,14 @@
 #define HASTINGS_INLINE [[gnu::always_inline]] inline
 #define HASTINGS_UNROLL _Pragma("GCC unroll 16")
 
+/// For the parts of a step, which the sampling loop flattens into itself. Clang's `flatten` goes
+/// one call deep, and GCC's loses its way in functions that are always inlined.
+#if defined(__clang__)
+#define HASTINGS_IN_STEP HASTINGS_INLINE
+#else
+#define HASTINGS_IN_STEP inline
+#endif
+
 /// For the long functions of one register, such as exp. Where lanes take many registers, copies of
 /// them would swell the program, so they are called; `const` still lets the call leave a loop.
 #if defined(EIGEN_VECTORIZE_AVX512)

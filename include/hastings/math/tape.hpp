@@ -140,7 +140,7 @@ HASTINGS_INLINE Track* take_track() {
 /// `Lanes`, or a struct of those. `points` is the Eigen vector or matrix that is being evaluated.
 /// Whatever else `compute` changes stays unchanged in a replay. It may throw to end the run.
 template <class Points, class Compute>
-HASTINGS_INLINE auto taped(const Points& points, const Compute& compute) {
+HASTINGS_IN_STEP auto taped(const Points& points, const Compute& compute) {
   using Value = decltype(compute());
   Track* const track = take_track();
   if (track != nullptr) [[unlikely]] {

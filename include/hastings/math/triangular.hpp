@@ -105,7 +105,7 @@ class Triangular {
 
   /// out = base + scale L z, where `out` is not `z`.
   template <class Base, class Scale, class Z, class Out>
-  HASTINGS_INLINE void affine(const Base& base, const Scale& scale, const Z& z, Out& out) const {
+  HASTINGS_IN_STEP void affine(const Base& base, const Scale& scale, const Z& z, Out& out) const {
     if (Z::SizeAtCompileTime == 1 || is_diagonal()) {
       out = base + scale * sized_diagonal<Z>().cwiseProduct(z);
     } else {
@@ -115,7 +115,7 @@ class Triangular {
 
   /// The squared length of L z.
   template <class Z>
-  HASTINGS_INLINE typename Z::Scalar squared_norm_of_product(const Z& z) const {
+  HASTINGS_IN_STEP typename Z::Scalar squared_norm_of_product(const Z& z) const {
     if (Z::SizeAtCompileTime == 1 || is_diagonal()) {
       return sized_diagonal<Z>().cwiseProduct(z).squaredNorm();
     }
@@ -148,7 +148,7 @@ class Triangular {
   }
 
   template <class Z, class Use>
-  HASTINGS_INLINE void for_each_row(const Z& z, const Use& use) const {
+  HASTINGS_IN_STEP void for_each_row(const Z& z, const Use& use) const {
     using Sums = Vector<typename Z::Scalar, panel_height>;
     const Index n = z.size();
     for (Index top = 0; top < n; top += panel_height) {

@@ -50,7 +50,7 @@ class Caller {
     }
   }
 
-  HASTINGS_INLINE Real operator()(const Natural& x, const MaskOf<Real>& wanted) {
+  HASTINGS_IN_STEP Real operator()(const Natural& x, const MaskOf<Real>& wanted) {
     if constexpr (is_direct) {
       if (!any(wanted)) return -infinity;
       return taped(x, [&] { return call<Real>(x); });
@@ -61,7 +61,7 @@ class Caller {
 
  private:
   template <RealType Result, class Values>
-  HASTINGS_INLINE Result call(const Values& x) {
+  HASTINGS_IN_STEP Result call(const Values& x) {
     if constexpr (PointShape::is_scalar) {
       return (*function_)(x[0]);
     } else {
@@ -92,8 +92,8 @@ class Caller<T, Real, PointShape> {
   Caller(T& posterior, Index size)
       : prior_(posterior.log_prior, size), likelihood_(posterior.likelihood, size) {}
 
-  HASTINGS_INLINE Real operator()(const Vector<Real, PointShape::size>& x,
-                                  const MaskOf<Real>& wanted) {
+  HASTINGS_IN_STEP Real operator()(const Vector<Real, PointShape::size>& x,
+                                   const MaskOf<Real>& wanted) {
     const Real log_prior = prior_(x, wanted);
     const MaskOf<Real> possible = wanted && log_prior > -infinity && log_prior < infinity;
     return log_prior + select(possible, likelihood_(x, possible), 0.0);

@@ -28,7 +28,7 @@ struct Point {
 
   /// Calls `visit(mine, theirs)` for each part, so that `commit` can't forget one.
   template <class Visit>
-  HASTINGS_INLINE void pair_with(Point& other, const Visit& visit) {
+  HASTINGS_IN_STEP void pair_with(Point& other, const Visit& visit) {
     visit(position, other.position);
     if constexpr (IsConstrained) visit(constrained, other.constrained);
     visit(log_density, other.log_density);

@@ -52,8 +52,8 @@ class RandomWalk {
   }
 
   template <RealType Real, int Size>
-  HASTINGS_INLINE void propose(const Vector<Real, Size>& from, Vector<Real, Size>& to,
-                               Stream<Real>& stream) const {
+  HASTINGS_IN_STEP void propose(const Vector<Real, Size>& from, Vector<Real, Size>& to,
+                                Stream<Real>& stream) const {
     factor_.affine(from, 1.0, stream.template normals<Size>(from.size()), to);
   }
 

@@ -20,8 +20,8 @@ struct ScaledWalk {
   Real scale;
 
   template <int Size>
-  HASTINGS_INLINE void propose(const Vector<Real, Size>& from, Vector<Real, Size>& to,
-                               Stream<Real>& stream) const {
+  HASTINGS_IN_STEP void propose(const Vector<Real, Size>& from, Vector<Real, Size>& to,
+                                Stream<Real>& stream) const {
     factor->affine(from, scale, stream.template normals<Size>(from.size()), to);
   }
 };
@@ -49,8 +49,8 @@ class WalkAndJump {
   explicit WalkAndJump(detail::FittedMoves moves) : moves_(std::move(moves)) {}
 
   template <RealType Real, int Size>
-  HASTINGS_INLINE Real propose(const Vector<Real, Size>& from, Vector<Real, Size>& to,
-                               Stream<Real>& stream) const {
+  HASTINGS_IN_STEP Real propose(const Vector<Real, Size>& from, Vector<Real, Size>& to,
+                                Stream<Real>& stream) const {
     if (stream.common_uniform() < moves_.jump_share) return moves_.jump.propose(from, to, stream);
     detail::ScaledWalk<Real> walk{&moves_.walk, 1.0};
     if (moves_.walk_spread > 0) walk.scale = hastings::exp(moves_.walk_spread * stream.normal());
