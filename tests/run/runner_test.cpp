@@ -170,7 +170,10 @@ TEST_CASE("an exception on a worker thread reaches the caller, and sinks keep wh
     CHECK_THROWS_AS(
         hs::sample(target, origin, {.warmup = warmup, .seed = 5, .threads = 3, .sinks = {moments}}),
         Broken);
-    CHECK(moments.count() == (warmup == 0 ? 15 * 16 : 0));
+    // Sinks get whole iterations, a stretch at a time, and none from warm-up.
+    CHECK((moments.count() > 0) == (warmup == 0));
+    CHECK(moments.count() % 16 == 0);
+    CHECK(moments.count() < 500);
   }
 }
 

@@ -29,6 +29,7 @@ std::vector<Axis> axes_of(const Parameters& parameters) {
   for (const Parameter& parameter : parameters) {
     const auto& [kind, lower, upper] = parameter.constraint();
     for (Index i = 0; i < free_size(parameter.constraint(), parameter.size()); ++i) {
+      // NOLINTNEXTLINE(bugprone-branch-clone): it takes all braced lists in a template to be alike
       if (parameter.constraint().is_discrete()) {
         axes.emplace_back();
       } else if (kind == Constraint::Kind::simplex) {

@@ -121,6 +121,7 @@ template <class Points>
 HASTINGS_INLINE std::uint32_t key_of(const Points& points) {
   // A small point is copied: its address escaping would keep it out of registers.
   constexpr bool is_small = Points::SizeAtCompileTime != Eigen::Dynamic && sizeof(Points) <= 32;
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization)
   const std::conditional_t<is_small, Points, const Points&> x = points;
   return key_of_bytes(x.data(), static_cast<std::size_t>(x.size()) * sizeof(*x.data()));
 }
