@@ -18,7 +18,7 @@ hs::PseudoMarginalReport report_of(const hs::Fit& fit) {
   return fit.report<hs::PseudoMarginalReport>();
 }
 
-void check_posterior(const hs::Fit& fit, const Moments& exact) {
+void check_posterior(const hs::Fit& fit, const KalmanMoments& exact) {
   INFO(fit);
   const auto row = fit.summary()[0];
   CHECK(fit.converged());

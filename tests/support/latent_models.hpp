@@ -120,13 +120,13 @@ Kalman kalman(const Eigen::Matrix<double, K, K>& A, const Eigen::MatrixXd& y) {
 
 inline double within_one(double a) { return hs::uniform_lpdf(a, -1, 1); }
 
-struct Moments {
+struct KalmanMoments {
   double mean, sd;
 };
 
 /// Of `a` under that prior, by the midpoint rule.
 template <class Model>
-Moments kalman_posterior(const Eigen::MatrixXd& y) {
+KalmanMoments kalman_posterior(const Eigen::MatrixXd& y) {
   const Eigen::ArrayXd a = Eigen::ArrayXd::LinSpaced(1000, -0.999, 0.999);
   const Eigen::ArrayXd logs =
       a.unaryExpr([&](double value) { return kalman(Model{value}.matrix(), y).log_likelihood; });
