@@ -46,8 +46,7 @@ struct HalfWalk {
 
   hs::Index first;
 
-  void propose(const auto& from, auto& to, auto& stream) const {
-    to = from;
+  void propose(const auto& /*from*/, auto& to, auto& stream) const {
     for (hs::Index j = first; j < first + 5; ++j) to[j] += 0.25 * stream.normal();
   }
 };

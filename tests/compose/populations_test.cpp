@@ -150,6 +150,15 @@ TEST_CASE("a degenerate ensemble is an error that names the coordinate") {
   CHECK_ERROR("degenerate", hs::sample(on_a_line, Values::Zero(2), ensemble()));
 }
 
+TEST_CASE("an ensemble that started in a corner of its support can be extended") {
+  const auto corner = any_model([](const auto& x) { return hs::exponential_lpdf(x, 1); });
+  const testing::TemporaryFolder folder;
+  for (const int draws : {10, 20}) {
+    const hs::Options options{.chains = 4, .draws = draws, .seed = 1, .checkpoint = folder / "run"};
+    CHECK(hs::sample(corner, Values::Zero(8), ensemble(), options).draw_count() == draws);
+  }
+}
+
 TEST_CASE("ensembles and tempering resume with the same bytes") {
   testing::Calls calls;
   const auto counted = any_model([&](const auto& x) { return calls.count(), -x.squaredNorm(); });

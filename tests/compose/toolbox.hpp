@@ -13,12 +13,13 @@ namespace testing {
 using Values = Eigen::VectorXd;
 using Noise = hastings::Stream<double>;
 
-/// A user's proposal in free coordinates, which leans upwards and corrects for that.
+/// A user's proposal in free coordinates, which leans upwards and corrects for that. It counts on
+/// `to` beginning equal to `from`.
 struct LeaningWalk {
   double propose(const auto& from, auto& to, Noise& stream) const {
     double correction = 0;
     for (hastings::Index j = 0; j < from.size(); ++j) {
-      to[j] = from[j] + 0.3 + stream.normal();
+      to[j] += 0.3 + stream.normal();
       correction -= 0.6 * (to[j] - from[j]);
     }
     return correction;

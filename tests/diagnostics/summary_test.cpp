@@ -161,7 +161,7 @@ TEST_CASE("each kind of trouble gets one sentence, with the worst first", "[summ
   rows[2].ess_tail = 12;
   const auto sentences = hs::complaints(hs::Summary(rows), 1000);
   REQUIRE(sentences.size() == 3);
-  CHECK_CONTAINS(sentences[0].c_str(), "e (1.410), d (1.310), c (1.210) and 2 more");
-  CHECK_CONTAINS(sentences[1].c_str(), "Bulk ESS is below 1000 for b (999)");
-  CHECK_CONTAINS(sentences[2].c_str(), "Tail ESS is below 1000 for c (12)");
+  CHECK_CONTAINS(sentences[0], "e (1.410), d (1.310), c (1.210) and 2 more");
+  CHECK_CONTAINS(sentences[1], "Bulk ESS is below 1000 for b (999)");
+  CHECK_CONTAINS(sentences[2], "Tail ESS is below 1000 for c (12)");
 }

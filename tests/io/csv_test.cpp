@@ -19,11 +19,6 @@ using testing::run;
 using testing::std_normal;
 using testing::TemporaryFolder;
 
-hs::Fit testing::run(const LogDensity& target, const hs::Parameters& start,
-                     const hs::Options& options) {
-  return hs::sample(target, start, options);
-}
-
 namespace {
 
 const hs::Parameters start{{"mu", 0.0}, {"b", Eigen::Vector2d::Zero()}};

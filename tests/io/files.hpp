@@ -17,8 +17,10 @@ using LogDensity = std::function<double(const Eigen::VectorXd&)>;
 inline double std_normal(const Eigen::VectorXd& x) { return -x.squaredNorm() / 2; }
 
 /// `hastings::sample`, compiled once for all these tests.
-hastings::Fit run(const LogDensity& target, const hastings::Parameters& start,
-                  const hastings::Options& options);
+inline hastings::Fit run(const LogDensity& target, const hastings::Parameters& start,
+                         const hastings::Options& options) {
+  return hastings::sample(target, start, options);
+}
 
 inline std::string read_file(const std::filesystem::path& path) {
   std::ostringstream text;

@@ -1,7 +1,9 @@
 // Checkpoints that fail to be written, are damaged, or come from another run or release.
 #include "run/saved_runs.hpp"
 
-namespace saved_runs {
+namespace checkpoint_file_test {
+
+using namespace saved_runs;
 
 namespace {
 
@@ -203,4 +205,4 @@ TEST_CASE("checkpoints of format version 1 open whole") {
   testing::check_mean(warmed.chains(0).array(), mean / weight, 0.02);
 }
 
-}  // namespace saved_runs
+}  // namespace checkpoint_file_test

@@ -1,7 +1,9 @@
 // Runs that are stopped, killed, resumed and watched.
 #include "run/saved_runs.hpp"
 
-namespace saved_runs {
+namespace checkpoint_test {
+
+using namespace saved_runs;
 
 TEST_CASE("a run that is cut in warm-up and in sampling gives the same bytes") {
   testing::Calls calls;
@@ -101,6 +103,19 @@ TEST_CASE("a stop token or a time budget ends a run with the draws so far") {
   CHECK_ERROR("max_seconds is -1", run({.max_seconds = -1}));
 }
 
+TEST_CASE("a time budget leaves out the reading back, so every call gets further") {
+  const testing::TemporaryFolder folder;
+  const hs::Options options =
+      with({.chains = 1, .warmup = 60, .draws = 50, .seed = 4}, folder / "run");
+  run(options);
+  hs::Options longer = options;
+  longer.draws = 60;
+  longer.max_seconds = 0.02;
+  longer.sinks = {
+      [](const hs::Draw&) { std::this_thread::sleep_for(std::chrono::milliseconds(1)); }};
+  CHECK(run(longer).draw_count() > 50);
+}
+
 TEST_CASE("progress goes to the callback, on the caller's thread, and changes no draw") {
   std::vector<hs::Progress> seen;
   const auto caller = std::this_thread::get_id();
@@ -125,4 +140,4 @@ TEST_CASE("progress goes to the callback, on the caller's thread, and changes no
       "sampling [#####---------------]  accept 0.31  ESS ~812  2 min 5 s left");
 }
 
-}  // namespace saved_runs
+}  // namespace checkpoint_test

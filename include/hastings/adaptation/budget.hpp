@@ -15,6 +15,14 @@ class WarmupBudget {
   WarmupBudget(std::optional<Index> given, Index cap)
       : total_(given.value_or(cap)), is_given_(given.has_value()) {}
 
+  /// For a run that will load its tuned kernel and its chains from a checkpoint.
+  static WarmupBudget skipped() {
+    WarmupBudget budget(0, 0);
+    budget.is_skipped_ = true;
+    return budget;
+  }
+
+  [[nodiscard]] bool is_skipped() const { return is_skipped_; }
   [[nodiscard]] bool is_given() const { return is_given_; }
   [[nodiscard]] Index used() const { return used_; }
   [[nodiscard]] Index left() const { return total_ - used_; }
@@ -37,6 +45,7 @@ class WarmupBudget {
  private:
   Index total_;
   bool is_given_;
+  bool is_skipped_ = false;
   Index used_ = 0;
   double autocorrelation_time_ = not_a_number;
 };

@@ -127,6 +127,7 @@ struct Warmup<BoundEnsemble<Moves...>> {
     chains.for_each_group([&](auto& group) {
       auto& walkers = group.scorer.walkers;
       while (std::ssize(walkers) < bound.kernel.count) walkers.push_back(walker_near(group, sds));
+      if (budget.is_skipped()) return;
       Eigen::MatrixXd rows(bound.kernel.count, sds.size());
       for (int i = 0; i < group.chains; ++i) {
         Index w = 0;

@@ -22,8 +22,7 @@ struct CoordinateStep {
   const Real* scale;
 
   template <class Position>
-  void propose(const Position& from, Position& to, Stream<Real>& stream) const {
-    to = from;
+  void propose(const Position& /*from*/, Position& to, Stream<Real>& stream) const {
     to[coordinate] += *scale * stream.normal();
   }
 };

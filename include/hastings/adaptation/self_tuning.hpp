@@ -202,6 +202,8 @@ class SelfTuning {
   /// The joint move, or else one hop.
   template <RealType Real>
   struct Move {
+    static constexpr bool sets_every_coordinate = true;
+
     const SelfTuning& kernel;
     Scratch<Real>& scratch;
     Index hop;

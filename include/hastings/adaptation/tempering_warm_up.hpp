@@ -163,8 +163,9 @@ class TemperingWarmup {
       for (Index i = 0; i < parameter.size(); ++i, ++j) {
         const auto row = values.row(j).array();
         if (row.abs().maxCoeff() > 1e100) {
-          fail<std::domain_error>("Tempering needs a proper prior, but under the prior alone ",
-                                  parameter.name_of(i), " ran off beyond 1e100");
+          fail<std::domain_error>(
+              "Tempering needs a proper prior, but under the prior alone ", parameter.name_of(i),
+              " ran off beyond 1e100. If the prior is proper but that vague, narrow it");
         }
         const double gap = (std::min)(row.minCoeff() - lower, upper - row.maxCoeff());
         const double bound = row.minCoeff() - lower == gap ? lower : upper;

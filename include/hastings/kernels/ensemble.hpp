@@ -167,6 +167,8 @@ struct Walkers {
   /// Picks two other walkers and a move. Lanes pick alike, so nothing is gathered across them.
   template <class Point>
   struct Partners {
+    static constexpr bool sets_every_coordinate = true;
+
     const std::tuple<Moves...>& moves;
     const std::vector<Point>& others;
 

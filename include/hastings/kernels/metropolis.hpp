@@ -24,6 +24,7 @@ HASTINGS_IN_STEP Step<typename S::Real> metropolis_step_from(typename S::Point& 
                                                              typename S::Point& candidate,
                                                              Stream<typename S::Real>& stream) {
   typename S::Real correction = -0.0;  // unlike 0.0, the compiler may skip adding it
+  if constexpr (!SetsEveryCoordinate<P>) candidate.position = current.position;
   if constexpr (SymmetricProposal<P, decltype(S::Point::position)>) {
     proposal.propose(current.position, candidate.position, stream);
   } else {

@@ -118,6 +118,8 @@ struct NaturalMetropolis {
 
   template <RealType Real>
   struct InFreeCoordinates {
+    static constexpr bool sets_every_coordinate = true;
+
     const NaturalMetropolis& kernel;
     NaturalMove<Real>& move;
 

@@ -33,6 +33,10 @@ concept HasLogDensity = requires(const P& proposal, const Eigen::VectorXd& x) {
 template <class P>
 concept DeclaredSymmetric = P::symmetric;
 
+/// Such a proposal is spared the copy of `from` that `to` otherwise begins as.
+template <class P>
+concept SetsEveryCoordinate = P::sets_every_coordinate;
+
 /// Marks the library's own symmetric steps, which may go anywhere in the free coordinates.
 struct FreeStep {};
 
@@ -48,8 +52,9 @@ template <class P, class Position>
 concept SymmetricProposal = P::symmetric && std::same_as < detail::ProposeResult<P, Position>,
 void > ;
 
-/// `propose(from, to, stream)` fills `to`, and returns log q(from | to) - log q(to | from) unless
-/// the proposal is symmetric. Positions are Eigen vectors in free coordinates.
+/// `propose(from, to, stream)` changes `to`, which begins equal to `from`, and returns
+/// log q(from | to) - log q(to | from) unless the proposal is symmetric. Positions are Eigen
+/// vectors in free coordinates.
 template <class P, class Position = Eigen::VectorXd>
 concept Proposal =
     SymmetricProposal<P, Position> || std::same_as < detail::ProposeResult<P, Position>,

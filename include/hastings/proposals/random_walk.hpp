@@ -16,6 +16,7 @@ class RandomWalk {
  public:
   static constexpr bool symmetric = true;
   static constexpr bool vectorised = true;
+  static constexpr bool sets_every_coordinate = true;
 
   /// Steps whose scale and covariance are learned in warm-up.
   RandomWalk() = default;

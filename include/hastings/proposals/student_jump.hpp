@@ -12,6 +12,7 @@ namespace hastings::detail {
 class StudentJump {
  public:
   static constexpr bool vectorised = true;
+  static constexpr bool sets_every_coordinate = true;
 
   StudentJump() = default;
 

@@ -15,6 +15,7 @@ namespace detail {
 template <RealType Real>
 struct ScaledWalk {
   static constexpr bool symmetric = true;
+  static constexpr bool sets_every_coordinate = true;
 
   const Triangular* factor;
   Real scale;
@@ -43,6 +44,7 @@ struct FittedMoves {
 class WalkAndJump {
  public:
   static constexpr bool vectorised = true;
+  static constexpr bool sets_every_coordinate = true;
   static constexpr double max_jump_share = 0.8;
 
   WalkAndJump() = default;

@@ -1,6 +1,7 @@
 // Quantities that are computed from each draw, and summarised like parameters.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <functional>
 #include <string>
@@ -64,10 +65,18 @@ namespace detail {
 
 /// Tries the quantities at the start, so that a mistake in one doesn't waste a whole run.
 inline void check_derived(Parameters names, const std::vector<Derived>& all) {
+  if (all.empty()) return;
   const Eigen::VectorXd start = names.start();
+  std::vector<std::string> taken = names.names();
   Eigen::VectorXd result;
   for (const Derived& derived : all) {
     derived.evaluate(start, result);
+    for (Index i = 0; i < result.size(); ++i) {
+      if (std::find(taken.begin(), taken.end(), derived.name_of(i)) != taken.end()) {
+        fail("two quantities are named ", derived.name_of(i));
+      }
+      taken.push_back(derived.name_of(i));
+    }
     names.add({derived.name(), 0.0});
   }
 }

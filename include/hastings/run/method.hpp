@@ -26,8 +26,8 @@ Fit run_chains(T& target, const Parameters& parameters, const K& kernel, const O
     Chains<T, PointShape, runs_on_lanes<std::remove_const_t<T>> && WorksOnLanes<K>> chains(
         target, parameters, plan);
     // A run that was saved after its warm-up loads the frozen kernel over an untuned one.
-    WarmupBudget budget(supervisor.saved_state().empty() ? plan.warmup : 0,
-                        warmup_cap(chains.dimension(), chains.size()));
+    WarmupBudget budget(plan.warmup, warmup_cap(chains.dimension(), chains.size()));
+    if (!supervisor.saved_state().empty()) budget = WarmupBudget::skipped();
     KernelSampler sampler(Warmup<K>::run(kernel, chains, budget), chains);
     return Runner(sampler, supervisor, budget).run();
   });

@@ -35,7 +35,7 @@ class Quantities {
       : store_(std::move(store)), thin_(thin), report_(std::move(report)) {
     for (const Parameter& parameter : parameters) {
       for (Index i = 0; i < parameter.size(); ++i) {
-        entries_.push_back({parameter.name_of(i), parameter.constraint()});
+        entries_.push_back({parameter.name_of(i), parameter.constraint(), parameter.start()[i]});
       }
     }
   }
@@ -77,8 +77,10 @@ class Quantities {
     }
     Index i = 0;
     for (Eigen::MatrixXd& column : columns) {
-      entries_.push_back(
-          {derived.name_of(i++), {}, std::make_shared<Eigen::MatrixXd>(std::move(column))});
+      entries_.push_back({derived.name_of(i++),
+                          {},
+                          not_a_number,
+                          std::make_shared<Eigen::MatrixXd>(std::move(column))});
     }
   }
 
@@ -108,7 +110,9 @@ class Quantities {
       const auto at_limit = [&](double x) { return is_at_limit(x, known.constraint); };
       known.is_at_limit = draws.unaryExpr(at_limit).count() > draws.size() / 1000;
     }
-    const bool may_be_constant = known.derived != nullptr || known.constraint.is_discrete();
+    // A discrete parameter may be certain, but only a value that the chains went to can show that.
+    const bool may_be_constant =
+        known.derived != nullptr || (known.constraint.is_discrete() && draws(0, 0) != known.start);
     known.row = SummaryRow{scratch.workspace(scratch.chains), known.name, may_be_constant};
     if (report_) report_->adjust(*known.row, scratch.chains, thin_);
     return *known.row;
@@ -141,6 +145,14 @@ class Quantities {
                           " reach the limits of a double: the posterior is improper, or needs "
                           "another scale.");
     }
+    for (const Entry& known : entries_) {
+      if (!known.constraint.is_discrete() || known.row->defect != Defect::constant) continue;
+      if (known.row->derived) continue;
+      sentences.push_back("If " + known.name +
+                          " is certain, start it at another value to show that. If it can only"
+                          " change together with others, it needs a proposal that moves them all.");
+      break;
+    }
     for (std::string& sentence : kernel_complaints()) sentences.push_back(std::move(sentence));
     return sentences;
   }
@@ -149,6 +161,7 @@ class Quantities {
   struct Entry {
     std::string name;
     Constraint constraint;
+    double start = not_a_number;
     std::shared_ptr<const Eigen::MatrixXd> derived = {};
     std::optional<SummaryRow> row = {};
     bool is_at_limit = false;

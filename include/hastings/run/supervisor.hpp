@@ -3,6 +3,8 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
+#include <concepts>
 #include <cstdio>
 #include <exception>
 #include <functional>
@@ -42,9 +44,11 @@ std::string kernel_bytes(const K& kernel) {
 
 template <class T>
 Ranks* shards_of(const T& target) {
-  if constexpr (requires { target.likelihood.ranks(); }) {
+  if constexpr (is_posterior<T>) {
     return shards_of(target.likelihood);
-  } else if constexpr (requires { target.ranks(); }) {
+  } else if constexpr (requires {
+                         { target.ranks() } -> std::same_as<Ranks*>;
+                       }) {
     return target.ranks();
   } else if constexpr (requires { *target.target; }) {  // these two are kernels' wrappers
     return shards_of(*target.target);
@@ -167,8 +171,13 @@ class Supervisor final : Stages {
     }
   }
 
-  [[nodiscard]] bool is_stop_wanted() const {
-    return options().stop.stop_requested() || seconds() >= plan().max_seconds;
+  /// It is first asked when new work begins. Time that went into replaying saved work doesn't
+  /// count, or a short budget would never get beyond that.
+  bool is_stop_wanted() {
+    const double now = seconds();
+    double unset = infinity;
+    resumed_at_.compare_exchange_strong(unset, now);
+    return options().stop.stop_requested() || std::fmax(0, now - resumed_at_) >= plan().max_seconds;
   }
 
   /// Everything that the draws depend on. An unset seed is loaded.
@@ -269,6 +278,7 @@ class Supervisor final : Stages {
   bool shows_progress_;
   bool is_taping_ = false;
   bool is_between_draws_ = false;
+  std::atomic<double> resumed_at_ = infinity;
   std::thread::id callers_thread_ = std::this_thread::get_id();
 
   std::unique_ptr<Keeper> keeper_;
