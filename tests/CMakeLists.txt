@@ -51,8 +51,10 @@ foreach(folder IN LISTS folders)
     continue()
   elseif(HASTINGS_SANITIZE)
     add_sanitizer_program(${folder} ${HASTINGS_SANITIZE} ${sources})
-  else()
+  elseif(folder MATCHES "^(math|model|diagnostics|run)$")
     add_test_program(${folder} SOURCES ${sources} FLAGS -O2)
+  else()  # these hold many samplers each, and take twice as long to compile at -O2
+    add_test_program(${folder} SOURCES ${sources} FLAGS -O1)
   endif()
 endforeach()
 

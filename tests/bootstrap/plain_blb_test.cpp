@@ -132,6 +132,10 @@ TEST_CASE("BLB's intervals cover when it stops by itself, and a tighter toleranc
   };
   CHECK(run(0.005).replicates > 2 * run(0.05).replicates);
   CHECK_FALSE(run(1e-9).is_steady);
+
+  // Every bag misses an event that never happens, and an interval of no width is no answer.
+  const VectorXd none = VectorXd::Zero(2000);
+  CHECK_FALSE(hs::bag_of_little_bootstraps(2000, weighted_mean_of(none), {.seed = 5}).is_steady);
 }
 
 TEST_CASE("Resampling blocks allows for rows that are alike") {

@@ -177,6 +177,19 @@ FOR_BOTH_KERNELS("Constrained parameters match their conjugate posteriors") {
   check_accuracy(hs::sample(target, start, TestType{}, {.seed = 8}), exact);
 }
 
+TEST_CASE("One row that subsets miss can narrow the posterior across their axes") {
+  Regression data(Family::normal, 200'000, 5, 11, 0);
+  data.X.col(4).swap(data.X.col(0));  // the intercept comes last
+  data.X.leftCols(4).array() += 200;
+  data.X.row(5).head(4).setZero();
+  const hs::Fit fit =
+      hs::sample(data.posterior(), data.start(), hs::LittleBootstraps{}, {.seed = 11});
+  INFO(fit);
+  const testing::Moments exact = data.exact();
+  CHECK(
+      (!fit.converged() || (exact.mean_error(fit.mean()) < 0.1 && exact.sd_error(fit.sd()) < 0.1)));
+}
+
 FOR_BOTH_KERNELS("Subsets grow to suit a rare outcome") {
   const Regression data(Family::logistic, 400'000, 2, 9, -7);
   const hs::Fit fit = hs::sample(data.posterior(), data.start(), TestType{}, {.seed = 9});

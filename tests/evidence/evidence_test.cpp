@@ -243,6 +243,18 @@ TEST_CASE("errors allow for autocorrelation", "[evidence]") {
   for (const double sum : squares) CHECK(std::abs(sum - runs) < 4 * std::sqrt(2 * runs));
 }
 
+TEST_CASE("with no target, an ellipsoid across a valley is not trusted", "[evidence]") {
+  hs::ExternalDraws external{.draws = normal_draws(8000, 1), .chains = 4};
+  external.log_density.resize(8000);
+  for (hs::Index i = 0; i < 8000; ++i) {
+    external.log_density[i] = hs::std_normal_lpdf(external.draws(i, 0)) - std::numbers::ln2;
+    external.draws(i, 0) += i % 2 == 0 ? 20 : -20;
+  }
+  CHECK_FALSE(hs::truncated_harmonic_mean(external).reliable());
+  const hs::Evidence learnt = hs::evidence(external);
+  CHECK(std::abs(learnt.log_z()) < 4 * learnt.std_error());
+}
+
 TEST_CASE("whole numbers are summed over", "[evidence]") {
   const KnownModel model{"count",
                          [](const auto& k) { return -hs::lgamma(k[0] + 1); },

@@ -194,3 +194,19 @@ TEST_CASE("improper priors are found out", "[evidence]") {
   check_improper("multivariate slow tail",
                  [](auto& x) { return -1.5 * std::log1p(x.squaredNorm()); }, {{"x", spread(3)}});
 }
+
+TEST_CASE("ties that no pair of parameters shows are integrated too", "[evidence]") {
+  // The Irwin-Hall law gives P(sum < 4) = 504046 / 10!.
+  check(
+      "a bound on a sum", [](auto& x) { return within(x.sum() < 4); },
+      {{"p", spread(10, 0.05, 0.15), hs::between(0, 1)}}, std::log(504046.0 / 3628800), 0.05);
+  check(
+      "any one positive", [](auto& x) { return within(x.maxCoeff() > 0, hs::std_normal_lpdf(x)); },
+      {{"x", spread(3, 0.8, 1.2)}}, std::log(7.0 / 8), 0.05);
+  const Prior spike_and_slab = [](auto& x) {
+    return hs::exponential_lpdf(x[1], 0.2) +
+           hs::double_exponential_lpdf(x[2], 0, x[0] == 1 ? x[1] : 0.3);
+  };
+  check("a switch that is off", spike_and_slab,
+        {{"g", 0, hs::integer(0, 1)}, {"tau", 1.0, hs::positive}, {"b", 0.1}}, ln2, 0.05);
+}

@@ -178,8 +178,8 @@ class Blb {
         sum += bag.quality;
         history.add(sum / static_cast<double>(++result.bags));
         // Bags that have all missed a rare event agree on 0, which is no reason to stop.
-        is_steady = !options_.bags && history.is_steady(3, options_.tolerance) &&
-                    (sum.col(0).minCoeff() > 0 || result.bags == max_bags_);
+        is_steady =
+            !options_.bags && history.is_steady(3, options_.tolerance) && sum.col(0).minCoeff() > 0;
       }
     }
     result.is_steady = result.is_steady && (is_steady || options_.bags.has_value());

@@ -162,6 +162,15 @@ void look_across_axes(const Quadratic<Vec>& fit, const Heights& heights, Departu
     }
   }
   departure.shape = factor_of_inverse(curvature);
+  if (!departure.shape) return;
+  // Newton's step with the whole curvature replaces the one along each axis.
+  const Vec zero = Vec::Zero(d);
+  Vec column(d);
+  for (Index j = 0; j < d; ++j) {
+    departure.shape->affine(zero, 1.0, Vec(Vec::Unit(d, j)), column);
+    departure.to_mean += column.dot(fit.slope) * column;
+  }
+  departure.to_mean -= fit.step();
 }
 
 /// Looks three sds out along each axis, and along at least three random directions.

@@ -175,7 +175,15 @@ Evidence harmonic_mean(T&& target, const D& draws, const EvidenceOptions& option
 /// The three harmonic means from draws and their log densities alone.
 template <std::same_as<ExternalDraws> D = ExternalDraws>
 Evidence truncated_harmonic_mean(const D& draws, const EvidenceOptions& options = {}) {
-  return {"truncated harmonic mean", detail::estimate_from(draws, options, detail::truncated<>)};
+  // With no target to ask, only a mixture can tell that the ellipsoid spans a valley.
+  const auto confirmed = [](const detail::Heights& density, const detail::Problem& problem) {
+    detail::LogEstimate result = detail::truncated<>(density, problem);
+    if (result.doubts.empty()) {
+      detail::confirm(result, detail::learnt<>(density, problem), "learnt harmonic mean");
+    }
+    return result;
+  };
+  return {"truncated harmonic mean", detail::estimate_from(draws, options, confirmed)};
 }
 
 template <std::same_as<ExternalDraws> D = ExternalDraws>

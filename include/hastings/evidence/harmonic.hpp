@@ -161,6 +161,17 @@ class LazyGelfandDey {
 };
 using GelfandDey = LazyGelfandDey<>;
 
+/// Doubts `result` unless another method's sound estimate agrees with it.
+inline void confirm(LogEstimate& result, const LogEstimate& other, const char* method) {
+  if (!other.doubts.empty()) {
+    result.doubt("The ", method, " can't confirm it.");
+    result.share_doubts(other.doubts);
+  } else if (!(std::abs(result.value - other.value) <= 3 * std::hypot(result.error, other.error))) {
+    result.doubt("It is more than 3 standard errors from the ", method, ", ",
+                 with_error_text(other.value, other.error), ".");
+  }
+}
+
 /// The harmonic mean of the likelihood. Its terms' tail is often too thinly sampled to give itself
 /// away, so it must also pass on their spread and their ESS, and agree with `truncated`.
 template <class = void>
@@ -183,14 +194,7 @@ LogEstimate plain_harmonic_mean(Values log_likelihood, Index chains, const LogEs
                  ", above 0.1: the draws that would carry the mean are too rare to be seen.");
   }
   if (ess < 100) result.doubt("The ESS of the log likelihood is ", ess_text(ess), ", below 100.");
-  if (!truncated.doubts.empty()) {
-    result.doubt("The truncated harmonic mean can't confirm it.");
-    result.share_doubts(truncated.doubts);
-  } else if (!(std::abs(result.value - truncated.value) <=
-               3 * std::hypot(result.error, truncated.error))) {
-    result.doubt("It is more than 3 standard errors from the truncated harmonic mean, ",
-                 with_error_text(truncated.value, truncated.error), ".");
-  }
+  confirm(result, truncated, "truncated harmonic mean");
   if (!result.doubts.empty()) result.doubts.back() += " Use hs::evidence instead.";
   return result;
 }

@@ -64,6 +64,7 @@ class LazyPriorIntegrator {
   Integral over(const Surface& surface, const Coordinates& coordinates) {
     Section section(surface, origin_);
     const Structure structure(section, coordinates, stream_);
+    if (surface.cost == 1 && !structure.factorises()) return by_sampling(surface, coordinates);
     Integral total{structure.height(), 0};
     for (const Coordinates& component : structure.components()) {
       const Integral one = component.size() == 1 ? along(section, structure, component[0])
@@ -91,7 +92,10 @@ class LazyPriorIntegrator {
       if (first.error < good_error) return first;
       const Coordinates leaves = structure.leaves(component);
       Integral second = unknown;
-      if (2 * leaves.size() + 1 >= component.size()) {
+      const bool has_switch = std::any_of(component.begin(), component.end(), [&](Index j) {
+        return section.axis(j).is_discrete && std::count(leaves.begin(), leaves.end(), j) == 0;
+      });
+      if (!has_switch && 2 * leaves.size() + 1 >= component.size()) {
         second = structure.gaussians(leaves) == leaves
                      ? eliminating(GaussianBlock(structure, leaves), surface, component)
                      : eliminating(Leaves(structure, leaves), surface, component);

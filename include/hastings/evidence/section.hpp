@@ -16,6 +16,7 @@ struct Axis {
   double upper = 1e60;
   /// Whether the coordinate is a logarithm, in which a power law is a straight line.
   bool is_logarithm = false;
+  bool is_discrete = false;
 };
 
 template <class = void>
@@ -31,7 +32,7 @@ std::vector<Axis> axes_of(const Parameters& parameters) {
     for (Index i = 0; i < free_size(parameter.constraint(), parameter.size()); ++i) {
       // NOLINTNEXTLINE(bugprone-branch-clone): it takes all braced lists in a template to be alike
       if (parameter.constraint().is_discrete()) {
-        axes.emplace_back();
+        axes.push_back({.is_discrete = true});
       } else if (kind == Constraint::Kind::simplex) {
         axes.push_back({-far, far, true});
       } else if (kind == Constraint::Kind::ordered && i > 0) {

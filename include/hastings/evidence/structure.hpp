@@ -77,6 +77,25 @@ class LazyStructure {
     return chosen;
   }
 
+  /// Whether moving all components at once is the sum of moving each. Pairs miss a bound on a sum.
+  [[nodiscard]] bool factorises() const {
+    const std::vector<Coordinates> parts = components();
+    const auto moved = [&](const Coordinates& some, std::size_t k) {
+      Section copy = section_;
+      for (const Index j : some) {
+        if (std::isfinite(nodes_[j].heights[k])) copy.set_origin(j, nodes_[j].xs[k]);
+      }
+      return copy.height();
+    };
+    for (std::size_t k = 0; parts.size() > 1 && k < nodes_[parts[0][0]].xs.size(); ++k) {
+      double sum = height_;
+      for (const Coordinates& part : parts) sum += moved(part, k) - height_;
+      if (sum > height_ - 50 && std::abs(moved(coordinates_, k) - sum) > 1e-6 + tolerance(sum))
+        return false;
+    }
+    return true;
+  }
+
  private:
   struct Node {
     Peak peak{};
