@@ -20,9 +20,17 @@ foreach(header IN LISTS headers)
   file(CONFIGURE OUTPUT "${generated}/${header}.cpp" CONTENT "#include <hastings/${header}>\n")
   list(APPEND alone "${generated}/${header}.cpp")
 endforeach()
+# A header that another includes first is compiled alone there.
+foreach(header IN LISTS headers)
+  file(STRINGS "${PROJECT_SOURCE_DIR}/include/hastings/${header}" first REGEX "^#include \"hastings/"
+       LIMIT_COUNT 1)
+  if(first MATCHES "hastings/(.*)\"")
+    list(REMOVE_ITEM alone "${generated}/${CMAKE_MATCH_1}.cpp")
+  endif()
+endforeach()
 
-# Each header is a source file of its own, and most are in many, so this also shows that they link.
-file(CONFIGURE OUTPUT "${generated}/main.cpp" CONTENT "#include <hastings/hastings.hpp>\nint main() {}\n")
+# Most headers are in many of these sources, so this also shows that they link.
+file(CONFIGURE OUTPUT "${generated}/main.cpp" CONTENT "int main() {}\n")
 add_executable(each_header "${generated}/main.cpp" ${alone})
 target_link_libraries(each_header PRIVATE hastings::hastings)
 target_compile_options(each_header PRIVATE ${hastings_warnings})

@@ -179,6 +179,7 @@ FOR_BOTH_KERNELS("Constrained parameters match their conjugate posteriors") {
 
 TEST_CASE("One row that subsets miss can narrow the posterior across their axes") {
   Regression data(Family::normal, 200'000, 5, 11, 0);
+  data.y -= data.X.lazyProduct(data.truth);
   data.X.col(4).swap(data.X.col(0));  // the intercept comes last
   data.X.leftCols(4).array() += 200;
   data.X.row(5).head(4).setZero();
@@ -186,8 +187,9 @@ TEST_CASE("One row that subsets miss can narrow the posterior across their axes"
       hs::sample(data.posterior(), data.start(), hs::LittleBootstraps{}, {.seed = 11});
   INFO(fit);
   const testing::Moments exact = data.exact();
-  CHECK(
-      (!fit.converged() || (exact.mean_error(fit.mean()) < 0.1 && exact.sd_error(fit.sd()) < 0.1)));
+  CHECK(fit.converged());
+  CHECK(exact.mean_error(fit.mean()) < 0.1);
+  CHECK(exact.sd_error(fit.sd()) < 0.1);
 }
 
 FOR_BOTH_KERNELS("Subsets grow to suit a rare outcome") {

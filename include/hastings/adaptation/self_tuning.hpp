@@ -100,10 +100,10 @@ class SelfTuning {
 
   template <PointScorer S>
   State<S> init(S& /*scorer*/, const typename S::Point& start) const {
-    using Values = Vector<typename S::Real>;
-    Values tallies = Values::Zero(Tuning::tally_count);
+    using Joint = Vector<typename S::Real>;
+    Joint tallies = Joint::Zero(Tuning::tally_count);
     if (tuning_) tallies[Tuning::scale] = tuning_->walk_scale();
-    return {{start, start}, {Values(joint_.size()), Values(joint_.size()), tallies}};
+    return {{start, start}, {Joint(joint_.size()), Joint(joint_.size()), tallies}};
   }
 
   template <PointScorer S>
