@@ -47,9 +47,11 @@ TEST_CASE("a constant discrete parameter converges only if the chains went to it
   const hs::Parameters elsewhere{{"k", 0, hs::integer(0, 9)}, {"x", 0.0}};
   CHECK(hs::sample(certain, elsewhere, options).converged());
 
-  // Both bits are 0 or both are 1, so no hop of one is ever accepted.
-  const Density tied = [](const Values& p) { return p[0] == p[1] ? -p[2] * p[2] : -hs::infinity; };
-  const hs::Parameters bits{{"bit", Values::Zero(2), hs::integer(0, 1)}, {"x", 0.0}};
+  // All bits are 0 or all are 1, so no hop of one is ever accepted.
+  const Density tied = [](const Values& p) {
+    return p.head(20).isConstant(p[0]) ? -p[20] * p[20] : -hs::infinity;
+  };
+  const hs::Parameters bits{{"bit", Values::Zero(20), hs::integer(0, 1)}, {"x", 0.0}};
   const hs::Fit fit = hs::sample(tied, bits, options);
   CHECK_FALSE(fit.converged());
   CHECK_CONTAINS(testing::all_warnings(fit), "If bit[1] is certain, start it at another value");
