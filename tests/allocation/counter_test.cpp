@@ -2,6 +2,7 @@
 #include "allocation/counter.hpp"
 
 #include <atomic>
+#include <cerrno>
 #include <cstddef>
 #include <memory>
 
@@ -26,6 +27,10 @@ void* calloc(std::size_t n, std::size_t size) noexcept { return ++blocks, __libc
 void* realloc(void* old, std::size_t size) noexcept { return ++blocks, __libc_realloc(old, size); }
 void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
   return ++blocks, __libc_memalign(alignment, size);
+}
+int posix_memalign(void** block, std::size_t alignment, std::size_t size) noexcept {
+  *block = aligned_alloc(alignment, size);
+  return *block != nullptr ? 0 : ENOMEM;
 }
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
