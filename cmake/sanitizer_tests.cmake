@@ -23,6 +23,7 @@ function(add_sanitizer_program name sanitizers)
     endif()
     set(HASTINGS_HAS_${name} ON CACHE INTERNAL "")
   endif()
-  add_test_program(${name} SOURCES ${ARGN} LAUNCHER ${launcher}
+  # glibc can't measure a heap that a sanitizer has taken over.
+  add_test_program(${name} SOURCES ${ARGN} LAUNCHER ${launcher} EXCEPT "~[heap]"
                    FLAGS -O1 -fsanitize=${sanitizers} -fno-sanitize-recover=all)
 endfunction()

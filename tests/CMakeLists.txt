@@ -12,7 +12,7 @@ target_include_directories(test_main PUBLIC .)
 # One program of SOURCES, and one ctest entry per source so that they run in parallel. The sources
 # are compiled together, since most of the time goes into what they share.
 function(add_test_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;FLAGS;LAUNCHER")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "EXCEPT" "SOURCES;FLAGS;LAUNCHER")
   add_executable(test_${name} ${arg_SOURCES})
   set_target_properties(test_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(test_${name} PRIVATE hastings_program test_main)
@@ -30,7 +30,7 @@ function(add_test_program name)
     endif()
     add_test(NAME ${name}/${stem}
              COMMAND ${arg_LAUNCHER} ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:test_${name}>
-                     --filenames-as-tags "[#${stem}]~[.]" ${if_empty})
+                     --filenames-as-tags "[#${stem}]~[.]${arg_EXCEPT}" ${if_empty})
     set_tests_properties(${name}/${stem} PROPERTIES COST 10)
   endforeach()
 endfunction()

@@ -241,7 +241,7 @@ TEST_CASE("an earlier run's further chains are removed, and other programs' file
   CHECK(fs::exists(folder / "s_4.csv"));
 }
 
-TEST_CASE("streaming 1e4 and 1e6 steps to files takes the same peak memory") {
+TEST_CASE("streaming 1e4 and 1e6 steps to files takes the same peak memory", "[heap]") {
   const TemporaryFolder folder;
   const hs::Parameters x{{"x", 0.0}};
   std::size_t peak = 0;

@@ -43,7 +43,8 @@ void check_rows(const Data& data, Glm glm, Row row, int chains = hs::lane_count)
   for (int c = 0; c < chains; ++c) {
     const Eigen::VectorXd b = chain_of(data.b, c);
     long double sum = 0;
-    for (Index i = 0; i < data.X.rows(); ++i) sum += row(i, data.X.row(i).dot(b));
+    const Eigen::VectorXd eta = data.X * b;
+    for (Index i = 0; i < eta.size(); ++i) sum += row(i, eta[i]);
     check_close(lane(together, c), static_cast<double>(sum));
     check_close(glm(b), static_cast<double>(sum));
   }
