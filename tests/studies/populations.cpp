@@ -49,7 +49,7 @@ struct Study {
       const auto summary = fit.with_derived("checked", quantities).summary();
       auto j = static_cast<hs::Index>(summary.size()) - std::ssize(means);
       for (const double mean : means) {
-        const hs::SummaryRow row = summary[j++];
+        const hs::SummaryRow& row = summary[j++];
         is_wrong = of_means.add((row.mean - mean) / row.mcse_mean) || is_wrong;
       }
       if (!std::isnan(log_z)) {

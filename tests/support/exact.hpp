@@ -17,7 +17,8 @@ using Density = std::function<double(const Eigen::VectorXd&)>;
 /// MCSE is at most `precision`, without which a poor sampler would pass.
 template <class Draws>
 void check_mean(const Draws& draws, double exact, double precision) {
-  const Eigen::MatrixXd values = draws.template cast<double>();
+  Eigen::MatrixXd values;
+  values = draws.template cast<double>();
   const double mean = values.mean();
   const double mcse = hastings::mcse_mean(values);
   CAPTURE(mean, exact, mcse);

@@ -30,9 +30,9 @@ class RandomWalk {
   explicit RandomWalk(const Eigen::EigenBase<Derived>& spread) {
     if (spread.size() == 0) detail::fail("RandomWalk was given no sds");
     if constexpr (Derived::ColsAtCompileTime == 1) {
-      const Eigen::VectorXd sds = spread.derived();
+      Eigen::VectorXd sds = spread.derived();
       for (const double sd : sds) checked(sd);
-      factor_ = detail::Triangular::from_diagonal(sds);
+      factor_ = detail::Triangular::from_diagonal(std::move(sds));
     } else {
       factor_ = factor_of(spread.derived());
     }
