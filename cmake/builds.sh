@@ -32,7 +32,7 @@ for name in "$@"; do
       need_newer_libraries
       # That Catch2 needs the newer libstdc++ that comes with it.
       check -DCMAKE_CXX_COMPILER=clang++-14 "-DCMAKE_PREFIX_PATH=$newer" \
-        "-DCMAKE_EXE_LINKER_FLAGS=-L$newer/lib" \
+        "-DCMAKE_EXE_LINKER_FLAGS=-L$newer/lib -Wl,-rpath,$newer/lib" \
         -DHASTINGS_ARCH=-march=x86-64-v3 || failed="$failed $name"
       ;;
     baseline)
