@@ -8,6 +8,7 @@
 #include "hastings/adaptation/budget.hpp"
 #include "hastings/kernels/metropolis.hpp"
 #include "hastings/math/elementary.hpp"
+#include "hastings/math/spans.hpp"
 
 namespace hastings::detail {
 
@@ -32,7 +33,7 @@ class Scout {
  public:
   explicit Scout(Chains& chains)
       : chains_(chains),
-        steps_(Eigen::MatrixXd::Ones(chains.dimension(), chains.size())),
+        steps_(spans::filled(chains.dimension(), chains.size(), 1)),
         heights_(1, chains.size()) {
     chains_.for_each_group_in_order(
         [&](auto& group) { group.store(&group.point.log_density, heights_); });
@@ -43,20 +44,25 @@ class Scout {
     const Index sweeps = 8 * few_chains_factor(chains_.size());
     const Index round_steps = sweeps * chains_.dimension();
     const Index rounds = (std::min)(max_rounds, budget.left() / 3 / round_steps);
-    if (rounds == 0) return Eigen::VectorXd::Ones(chains_.dimension());
+    if (rounds == 0) return spans::filled(chains_.dimension(), 1);
 
     bool steady = false;
     for (Index round = 1; round < rounds && !steady; ++round) {
-      const Eigen::ArrayXd steps_before = pooled_log_steps();
-      const double height_before = heights_.mean();
+      const Eigen::VectorXd before = pooled_log_steps();
+      const double height_before = spans::mean(spans::all(heights_));
       sweep(sweeps, false);
       budget.spend(round_steps);
-      steady = (pooled_log_steps() - steps_before).abs().maxCoeff() < 2.5 &&
-               heights_.mean() - height_before < 1 + std::sqrt(static_cast<double>(steps_.rows()));
+      const double climb = spans::mean(spans::all(heights_)) - height_before;
+      steady = climb < 1 + std::sqrt(static_cast<double>(steps_.rows()));
+      const Eigen::VectorXd after = pooled_log_steps();
+      for (Index j = 0; j < after.size(); ++j)
+        steady = steady && std::abs(after[j] - before[j]) < 2.5;
     }
     sweep(sweeps, steady);
     budget.spend(round_steps);
-    return pooled_log_steps().unaryExpr([](double x) { return std::exp(x) / step_in_sds; });
+    Eigen::VectorXd sds = pooled_log_steps();
+    for (double& x : spans::all(sds)) x = std::exp(x) / step_in_sds;
+    return sds;
   }
 
  private:
@@ -67,12 +73,13 @@ class Scout {
   static constexpr double shrinkage = 0.55;
   static constexpr double step_in_sds = 4;
 
-  [[nodiscard]] Eigen::ArrayXd pooled_log_steps() const {
-    Eigen::ArrayXd sum = Eigen::ArrayXd::Zero(steps_.rows());
+  [[nodiscard]] Eigen::VectorXd pooled_log_steps() const {
+    Eigen::VectorXd sum = spans::filled(steps_.rows(), 0);
     for (Index c = 0; c < steps_.cols(); ++c) {
       for (Index j = 0; j < steps_.rows(); ++j) sum[j] += std::log(steps_(j, c));
     }
-    return sum / static_cast<double>(steps_.cols());
+    spans::scale(spans::all(sum), 1 / static_cast<double>(steps_.cols()));
+    return sum;
   }
 
   void sweep(Index sweeps, bool disperse_first) {

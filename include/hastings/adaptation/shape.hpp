@@ -22,16 +22,26 @@ inline double median(Eigen::VectorXd values) {
   return *middle;
 }
 
-/// The lower triangle of rows' rows / count, or only its diagonal.
-inline Eigen::MatrixXd mean_products(const Eigen::Ref<const Eigen::MatrixXd>& rows, bool dense) {
+/// The lower triangle of rows' rows / count, or only its diagonal, for `count` rows from `first`.
+inline Eigen::MatrixXd mean_products(const Eigen::MatrixXd& rows, Index first, Index count,
+                                     bool dense) {
   const Index d = rows.cols();
-  Eigen::MatrixXd products = Eigen::MatrixXd::Zero(d, dense ? d : 1);
-  for (Index i = 0; i < d; ++i) {
-    for (Index j = dense ? 0 : i; j <= i; ++j) {
-      products(i, dense ? j : 0) = rows.col(i).dot(rows.col(j)) / static_cast<double>(rows.rows());
+  Eigen::MatrixXd products = spans::filled(d, dense ? d : 1, 0);
+  for (Index top = first; top < first + count; top += rows_in_cache) {
+    const Index height = (std::min)(rows_in_cache, first + count - top);
+    const auto column = [&](Index j) { return spans::column(rows, j).part(top, height); };
+    for (Index j = 0; j < d; ++j) {
+      for (Index i = j; i < (dense ? d : j + 1); ++i) {
+        products(i, dense ? j : 0) += spans::dot(column(i), column(j));
+      }
     }
   }
+  spans::scale(spans::all(products), 1 / static_cast<double>(count));
   return products;
+}
+
+inline Eigen::MatrixXd mean_products(const Eigen::MatrixXd& rows, bool dense) {
+  return mean_products(rows, 0, rows.rows(), dense);
 }
 
 /// The share of the way to its null value that James and Stein move an estimate, given the squared
@@ -45,11 +55,12 @@ inline double shrinkage(double estimate, double noise, double terms) {
 inline std::optional<Triangular> shrunk_factor(const Eigen::MatrixXd& rows) {
   const Index d = rows.cols();
   const bool dense = d <= max_dense_dimension;
-  const Eigen::MatrixXd a = mean_products(rows.topRows(rows.rows() / 2), dense);
-  const Eigen::MatrixXd b = mean_products(rows.bottomRows(rows.rows() / 2), dense);
+  const Index half = rows.rows() / 2;
+  const Eigen::MatrixXd a = mean_products(rows, 0, half, dense);
+  const Eigen::MatrixXd b = mean_products(rows, rows.rows() - half, half, dense);
 
-  Eigen::ArrayXd sds(d);
-  Eigen::ArrayXd log_sds(d);
+  Eigen::VectorXd sds(d);
+  Eigen::VectorXd log_sds(d);
   double noise = 0;
   for (Index i = 0; i < d; ++i) {
     const Index j = dense ? i : 0;
@@ -57,15 +68,15 @@ inline std::optional<Triangular> shrunk_factor(const Eigen::MatrixXd& rows) {
     log_sds[i] = std::log(sds[i]);
     noise += square((a(i, j) - b(i, j)) / (a(i, j) + b(i, j)) / 2);
   }
-  if (!std::isfinite(log_sds.sum())) return std::nullopt;
+  const double mean = spans::mean(spans::all(log_sds));
+  if (!std::isfinite(mean)) return std::nullopt;
   const auto n = static_cast<double>(d);
-  const double mean = log_sds.mean();
-  const double kept = 1 - shrinkage((log_sds - mean).square().sum(), noise, n);
+  const double kept = 1 - shrinkage(spans::scatter(spans::all(log_sds)), noise, n);
   Eigen::VectorXd scales(d);
   for (Index i = 0; i < d; ++i) scales[i] = std::exp(mean + kept * (log_sds[i] - mean));
   if (!dense || d == 1) return Triangular::from_diagonal(scales);
 
-  Eigen::MatrixXd correlation = Eigen::MatrixXd::Zero(d, d);
+  Eigen::MatrixXd correlation = spans::filled(d, d, 0);
   noise = 0;
   for (Index j = 0; j < d; ++j) {
     for (Index i = j + 1; i < d; ++i) {
@@ -76,8 +87,9 @@ inline std::optional<Triangular> shrunk_factor(const Eigen::MatrixXd& rows) {
       noise += square((first - second) / 2);
     }
   }
-  correlation *= 1 - (std::max)(1e-4, shrinkage(correlation.squaredNorm(), noise, n * (n - 1) / 2));
-  correlation.diagonal().setOnes();
+  const double share = shrinkage(spans::squares(spans::all(correlation)), noise, n * (n - 1) / 2);
+  spans::scale(spans::all(correlation), 1 - (std::max)(1e-4, share));
+  for (Index i = 0; i < d; ++i) correlation(i, i) = 1;
   const auto lower = cholesky(correlation);
   if (!lower) return std::nullopt;
   return Triangular::from_diagonal(scales) * Triangular::from_lower(*lower);
@@ -98,22 +110,18 @@ class WhitenedWindow {
         chain_means_(window.chains(), window.positions.cols()),
         spreads_(chain_means_.rows(), chain_means_.cols()) {
     for (Index j = 0; j < centre_.size(); ++j) {
-      auto column = window.positions.col(j).array();
-      const double origin = column[0];
-      centre_[j] = origin + (column - origin).mean();
-      column -= centre_[j];
+      centre_[j] = spans::centre(spans::column(window.positions, j));
     }
     factor.solve_rows(window.positions);
-    residuals_ = window.positions;
+    residuals_ = Eigen::MatrixXd(window.positions);
     for (Index j = 0; j < centre_.size(); ++j) {
       for (Index c = 0; c < window.chains(); ++c) {
-        auto chain = residuals_.col(j).segment(c * window.length(), window.length()).array();
-        chain_means_(c, j) = chain.mean();
-        chain -= chain_means_(c, j);
-        spreads_(c, j) = chain.matrix().norm();
+        const spans::Output chain = window.of_chain(c, spans::column(residuals_, j));
+        chain_means_(c, j) = spans::centre(chain);
+        spreads_(c, j) = std::sqrt(spans::squares(chain));
       }
     }
-    restrain_outliers(window.length());
+    restrain_outliers(window);
   }
 
   /// How the factor should change. Only spread within chains counts, because that between them is
@@ -140,12 +148,16 @@ class WhitenedWindow {
     if (!widening) return std::nullopt;
     (update * *widening).solve_rows(window.positions);
 
-    Eigen::ArrayXd distances = Eigen::ArrayXd::Zero(window.positions.rows());
-    for (Index j = 0; j < centre_.size(); ++j)
-      distances += window.positions.col(j).array().square();
+    Eigen::VectorXd distances = spans::filled(window.positions.rows(), 0);
+    for (Index j = 0; j < centre_.size(); ++j) {
+      spans::update(spans::all(distances), spans::column(window.positions, j),
+                    [](auto sum, auto x) { return sum + x * x; });
+    }
     const auto d = static_cast<double>(centre_.size());
     // 1 for a Gaussian, and (degrees - 2) / (degrees - 4) for a Student-t.
-    const double kurtosis = distances.square().mean() / square(distances.mean()) * d / (d + 2);
+    const double kurtosis = spans::squares(spans::all(distances)) /
+                            spans::sum(spans::all(distances)) / spans::mean(spans::all(distances)) *
+                            d / (d + 2);
     const double roughness = kurtosis > 1.25 ? (std::min)(1.0, std::log2(kurtosis / 1.25)) : 0;
     const int degrees = roughness == 1 ? 2 : degrees_for(kurtosis, d);
     // Matches the median distance, which heavy tails don't upset, and adds a margin.
@@ -157,14 +169,18 @@ class WhitenedWindow {
 
  private:
   /// One chain on its way in from afar, or out in a heavy tail, must not set the shape for all.
-  void restrain_outliers(Index length) {
-    Eigen::ArrayXd excess = Eigen::ArrayXd::Ones(spreads_.rows());
+  void restrain_outliers(const Window& window) {
+    Eigen::VectorXd excess = spans::filled(window.chains(), 1);
     for (Index j = 0; j < spreads_.cols(); ++j) {
-      const double most = 3 * median(spreads_.col(j));
-      if (most > 0) excess = excess.cwiseMax(spreads_.col(j).array() / most);
+      const double most = 3 * median(spans::copy_of(spans::column(spreads_, j)));
+      for (Index c = 0; c < excess.size() && most > 0; ++c) {
+        excess[c] = (std::max)(excess[c], spreads_(c, j) / most);
+      }
     }
     for (Index c = 0; c < excess.size(); ++c) {
-      if (excess[c] > 1) residuals_.middleRows(c * length, length) /= excess[c];
+      for (Index j = 0; j < spreads_.cols() && excess[c] > 1; ++j) {
+        spans::scale(window.of_chain(c, spans::column(residuals_, j)), 1 / excess[c]);
+      }
     }
   }
 
@@ -173,10 +189,10 @@ class WhitenedWindow {
     const bool dense = chains_are_apart && means.cols() <= max_dense_dimension;
     Eigen::MatrixXd between = mean_products(means, dense);
     if (!dense) {
-      return Triangular::from_diagonal(
-          between.unaryExpr([](double v) { return std::sqrt(1 + v); }));
+      for (double& variance : spans::all(between)) variance = std::sqrt(1 + variance);
+      return Triangular::from_diagonal(spans::copy_of(spans::all(between)));
     }
-    between.diagonal().array() += 1;
+    for (Index i = 0; i < between.rows(); ++i) between(i, i) += 1;
     const auto lower = cholesky(between);
     return lower ? std::optional(Triangular::from_lower(*lower)) : std::nullopt;
   }

@@ -23,7 +23,7 @@ class Tuning {
 
   Tuning(Eigen::VectorXd sds, Index chains, bool with_jumps)
       : factor(Triangular::from_diagonal(std::move(sds))),
-        tallies(Eigen::MatrixXd::Zero(tally_count, chains)),
+        tallies(spans::filled(tally_count, chains, 0)),
         d_(static_cast<double>(factor.size())),
         scale_(2.38 / std::sqrt(d_)),
         with_jumps_(with_jumps) {}
@@ -66,7 +66,7 @@ class Tuning {
 
   Progress learn(Window& window, const WhitenedWindow& whitened, Index steps) {
     Progress progress{window.disagreement()};
-    scale_ = median(tallies.row(scale));
+    scale_ = median(spans::copy_of_row(tallies, scale));
     if (jump) weigh_jumps(steps);
 
     const std::optional<Triangular> update = whitened.factor_update();
@@ -74,7 +74,8 @@ class Tuning {
     Triangular next = factor * *update;
     if (!next.is_within(largest_scale)) return progress;
     factor = std::move(next);
-    progress.is_searching = update->diagonal().maxCoeff() > 3 * update->diagonal().minCoeff();
+    const spans::Range change = spans::range(spans::all(update->diagonal()));
+    progress.is_searching = change.greatest > 3 * change.least;
     // If the new shape is right, this scale is accepted as often as the old one was.
     scale_ *= std::sqrt(update->inverse().squared_norm() / d_);
     if (with_jumps_) {
@@ -84,13 +85,19 @@ class Tuning {
   }
 
  private:
+  [[nodiscard]] double total(Tally tally) const {
+    double sum = 0;
+    for (Index c = 0; c < tallies.cols(); ++c) sum += tallies(tally, c);
+    return sum;
+  }
+
   /// Compares the mean squared distance that each kind of step moves a chain.
   void weigh_jumps(Index steps) {
-    const double tried = tallies.row(jumps).sum();
+    const double tried = total(jumps);
     const double walks = static_cast<double>(steps * tallies.cols()) - tried;
-    const double by_jump = 2 * tallies.row(jumps_accepted).sum() / (tried + 1);
-    const double by_walk = (tallies.row(walks_accepted).sum() + 1) / (walks + 1) * scale_ * scale_ *
-                           d_ / (d_ + 2.4);  // the shorter steps are the ones accepted
+    const double by_jump = 2 * total(jumps_accepted) / (tried + 1);
+    const double by_walk = (total(walks_accepted) + 1) / (walks + 1) * scale_ * scale_ * d_ /
+                           (d_ + 2.4);  // the shorter steps are the ones accepted
     const double gain = by_jump / by_walk;
     jump_share_ =
         gain > 0.3 ? (std::min)(WalkAndJump::max_jump_share, 1 / (1 + 1 / (gain * gain))) : 0;
@@ -114,7 +121,7 @@ void run_tuning_window(Chains& chains, Tuning& tuning, Window& window, Index ste
     using Real = typename Group::Real;
     MetropolisState<typename Group::Point> state{group.point, group.point};
     ScaledWalk<Real> walk{&tuning.factor, tuning.walk_scale()};
-    Vector<Real> tallies = Vector<Real>::Zero(Tuning::tally_count);
+    Real tallies[Tuning::tally_count] = {};
     window.record(chains, group, state.current, [&] {
       if (group.stream.common_uniform() < jump_share) {
         const auto step = metropolis_step(tuning.jump->proposal, group.scorer, state, group.stream);
@@ -136,15 +143,15 @@ void run_tuning_window(Chains& chains, Tuning& tuning, Window& window, Index ste
 /// no mass to speak of. Chains in modes that matter stay apart, for R-hat to see.
 inline std::vector<Index> rescue_plan(const Window& window, const WhitenedWindow& whitened) {
   Eigen::VectorXd heights(window.chains());
-  for (Index c = 0; c < window.chains(); ++c) {
-    heights[c] = window.log_densities.segment(c * window.length(), window.length()).maxCoeff();
-  }
   Index best = 0;
-  const double top = heights.maxCoeff(&best);
+  for (Index c = 0; c < window.chains(); ++c) {
+    heights[c] = spans::range(window.of_chain(c, spans::all(window.log_densities))).greatest;
+    if (heights[c] > heights[best]) best = c;
+  }
   const double margin = 25 + 3 * static_cast<double>(window.positions.cols());
   std::vector<Index> sources;
   for (Index c = 0; c < window.chains(); ++c) {
-    const double deficit = top - heights[c];
+    const double deficit = heights[best] - heights[c];
     const bool is_lost =
         deficit > margin && deficit - (whitened.log_volume(c) - whitened.log_volume(best)) > margin;
     sources.push_back(is_lost ? best : c);

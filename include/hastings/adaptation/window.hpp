@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "hastings/math/spans.hpp"
 #include "hastings/math/vector.hpp"
 
 namespace hastings::detail {
@@ -40,6 +41,12 @@ class Window {
   [[nodiscard]] Index segments() const { return chains_ * segments_per_chain_; }
   [[nodiscard]] bool is_long_enough() const { return length_ >= 4 * segments_per_chain_; }
 
+  /// One chain's part of a column.
+  template <class T>
+  [[nodiscard]] spans::Span<T> of_chain(Index chain, spans::Span<T> column) const {
+    return column.part(chain * length_, length_);
+  }
+
   /// Takes a group of chains through the window. `step()` moves `current`.
   template <class Chains, class Group, class Transition>
   void record(const Chains& chains, Group& group, const typename Group::Point& current,
@@ -66,28 +73,28 @@ class Window {
     if (!is_long_enough()) return {};
     Disagreement result{0, 0};
     for (Index j = 0; j < positions.cols(); ++j) {
-      const double ratio = variance_ratio(positions.col(j).data());
+      const double ratio = variance_ratio(spans::column(positions, j));
       result.worst = (std::max)(result.worst, std::isnan(ratio) ? infinity : ratio);
       result.typical += ratio / static_cast<double>(positions.cols());
     }
     result.ess = static_cast<double>(segments()) / result.typical;
     result.autocorrelation_time = static_cast<double>(steps_ * chains_) / result.ess;
     // A flat density gives NaN, which says nothing against the chains.
-    result.worst = std::fmax(result.worst, variance_ratio(log_densities.data()));
+    result.worst = std::fmax(result.worst, variance_ratio(spans::all(log_densities)));
     return result;
   }
 
  private:
-  [[nodiscard]] double variance_ratio(const double* values) const {
+  [[nodiscard]] double variance_ratio(spans::Input values) const {
     const Index size = length_ / segments_per_chain_;
-    Eigen::ArrayXd means(segments());
+    Eigen::VectorXd means(segments());
     double within = 0;
     for (Index s = 0; s < segments(); ++s) {
-      const auto segment = Eigen::ArrayXd::Map(values + s * size, size) - values[0];
-      means[s] = segment.mean();
-      within += (segment - means[s]).square().mean();
+      const spans::Input segment = values.part(s * size, size);
+      means[s] = spans::sum(segment, values[0]) / static_cast<double>(size);
+      within += spans::scatter(segment) / static_cast<double>(size);
     }
-    return (means - means.mean()).square().sum() / within;
+    return spans::scatter(spans::all(means)) / within;
   }
 
   Index chains_;

@@ -57,39 +57,46 @@ struct Measure {
 inline std::string worst_text(const Summary& summary, double min_ess, bool Troubles::*trouble,
                               const Measure& measure) {
   constexpr std::size_t shown = 3;
-  std::vector<const SummaryRow*> rows;
-  for (const SummaryRow& row : summary) {
-    if (troubles_of(row, min_ess).*trouble) rows.push_back(&row);
-  }
-  const auto worse = [&](const SummaryRow* a, const SummaryRow* b) {
-    const double first = measure.value(*a);
-    const double second = measure.value(*b);
-    return measure.high_is_bad ? first > second : first < second;
+  const SummaryRow* worst[shown + 1] = {};
+  std::size_t count = 0;
+  const auto is_worse = [&](const SummaryRow& a, const SummaryRow& b) {
+    if (measure.value == nullptr) return false;
+    return measure.high_is_bad ? measure.value(a) > measure.value(b)
+                               : measure.value(a) < measure.value(b);
   };
-  std::vector<std::string> names(rows.size());
-  for (std::size_t i = 0; i < shown && !rows.empty(); ++i) {
-    const auto worst =
-        measure.value != nullptr ? std::min_element(rows.begin(), rows.end(), worse) : rows.begin();
-    names[i] = (*worst)->name.empty() ? "an unnamed quantity" : (*worst)->name;
-    if (measure.value != nullptr) {
-      const double value = measure.value(**worst);
-      names[i] += " (";
-      names[i] += std::isnan(value) ? "undefined" : measure.text(value);
-      names[i] += ')';
-    }
-    rows.erase(worst);
+  for (const SummaryRow& row : summary) {
+    if (!(troubles_of(row, min_ess).*trouble)) continue;
+    std::size_t place = (std::min)(count++, shown);
+    for (; place > 0 && is_worse(row, *worst[place - 1]); --place) worst[place] = worst[place - 1];
+    worst[place] = &row;
   }
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < (std::min)(count, shown); ++i) {
+    const char* name = worst[i]->name.empty() ? "an unnamed quantity" : worst[i]->name.c_str();
+    if (measure.value == nullptr) {
+      add_text(names, {name});
+    } else if (const double value = measure.value(*worst[i]); std::isnan(value)) {
+      add_text(names, {name, " (undefined)"});
+    } else {
+      add_text(names, {name, " (", measure.text(value), ")"});
+    }
+  }
+  while (names.size() < count) add_text(names, {});
   return list_text(names, shown);
 }
 
 /// The chains that are stuck in any row, in ascending order.
 inline std::vector<Index> all_stuck_chains(const Summary& summary) {
-  std::vector<Index> chains;
+  std::string is_stuck;
   for (const SummaryRow& row : summary) {
     for (const Index chain : row.stuck_chains) {
-      const auto place = std::lower_bound(chains.begin(), chains.end(), chain);
-      if (place == chains.end() || *place != chain) chains.insert(place, chain);
+      if (std::ssize(is_stuck) <= chain) is_stuck.resize(static_cast<std::size_t>(chain) + 1);
+      is_stuck[static_cast<std::size_t>(chain)] = 1;
     }
+  }
+  std::vector<Index> chains;
+  for (Index chain = 0; chain < std::ssize(is_stuck); ++chain) {
+    if (is_stuck[static_cast<std::size_t>(chain)] != 0) chains.push_back(chain);
   }
   return chains;
 }
@@ -110,21 +117,23 @@ inline std::vector<std::string> complaints(const Summary& summary, double min_es
   const auto complain = [&](bool Troubles::*trouble, std::string_view before,
                             std::string_view after, const detail::Measure& measure = {}) {
     const std::string names = detail::worst_text(summary, min_ess, trouble, measure);
-    if (!names.empty()) sentences.emplace_back(before).append(names).append(after);
+    if (!names.empty()) detail::add_text(sentences, {before, names, after});
   };
-  const std::string below = " ESS is below " + detail::fixed_text(std::ceil(min_ess), 0) + " for ";
+  const std::string wanted = detail::fixed_text(std::ceil(min_ess), 0);
   complain(&Troubles::not_finite, "Some draws of ", " are NaN or infinite.");
   complain(&Troubles::too_short, "The chains of ",
            " are too short to judge: each needs at least 12 draws.");
   complain(&Troubles::constant, "The draws of ", " are constant: no chain ever moved.");
   complain(&Troubles::stuck, "The draws of ",
-           " are stuck in " + detail::chains_text(detail::all_stuck_chains(summary)) +
-               ", which never moved while other chains did.");
+           detail::message(" are stuck in ", detail::chains_text(detail::all_stuck_chains(summary)),
+                           ", which never moved while other chains did."));
   complain(&Troubles::high_rhat, "R-hat is not below 1.01 for ", ": the chains have not mixed.",
            {[](const Statistics& row) { return row.rhat; }, detail::rhat_text, true});
-  complain(&Troubles::low_bulk_ess, "Bulk" + below, ": means and medians are imprecise.",
+  complain(&Troubles::low_bulk_ess, detail::message("Bulk ESS is below ", wanted, " for "),
+           ": means and medians are imprecise.",
            {[](const Statistics& row) { return row.ess_bulk; }, detail::ess_text});
-  complain(&Troubles::low_tail_ess, "Tail" + below, ": the 5% and 95% quantiles are imprecise.",
+  complain(&Troubles::low_tail_ess, detail::message("Tail ESS is below ", wanted, " for "),
+           ": the 5% and 95% quantiles are imprecise.",
            {detail::defined_tail_ess, detail::ess_text});
   return sentences;
 }

@@ -3,10 +3,10 @@
 
 #include <concepts>
 #include <stdexcept>
-#include <string>
 
 #include "hastings/diagnostics/statistics.hpp"
 #include "hastings/math/eigen.hpp"
+#include "hastings/math/message.hpp"
 
 namespace hastings {
 
@@ -22,9 +22,8 @@ namespace detail {
 
 inline void check_probability(const char* function, double p) {
   if (!(p >= 0 && p <= 1)) {
-    throw std::invalid_argument(std::string(function) +
-                                ": the probability must be between 0 and 1, but is " +
-                                std::to_string(p));
+    raise<std::invalid_argument>(
+        {function, ": the probability must be between 0 and 1, but is ", p});
   }
 }
 

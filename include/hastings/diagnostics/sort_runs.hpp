@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <cstdlib>
 #include <utility>
 
 #include "hastings/math/eigen.hpp"
@@ -25,6 +26,12 @@ inline void insertion_sort(Run* runs, Index count) {
     for (; j > 0 && run.value < runs[j - 1].value; --j) runs[j] = runs[j - 1];
     runs[j] = run;
   }
+}
+
+inline int compare_runs(const void* first, const void* second) {
+  const double a = static_cast<const Run*>(first)->value;
+  const double b = static_cast<const Run*>(second)->value;
+  return (a > b ? 1 : 0) - (a < b ? 1 : 0);
 }
 
 /// Sorts finite values by their position on a grid between the extremes, with a radix sort. The
@@ -48,9 +55,7 @@ inline void sort_runs(Run* runs, Run* spare, Index count, int refinements = 4) {
   const double density = (std::ldexp(1.0, passes * digit_bits) - 1) / (high - low);
   if (refinements == 0 || density == 0 || density == infinity) {
     // The values span hundreds of orders of magnitude, or lie at the ends of the doubles.
-    const auto by_value = [](const Run& a, const Run& b) { return a.value < b.value; };
-    std::make_heap(runs, runs + count, by_value);
-    return std::sort_heap(runs, runs + count, by_value);
+    return std::qsort(runs, static_cast<std::size_t>(count), sizeof(Run), compare_runs);
   }
   const auto cell = [=](const Run& run) {
     return static_cast<std::int64_t>((run.value - low) * density);

@@ -41,8 +41,8 @@ class Summary {
   template <std::integral Integer>
   const SummaryRow& operator[](Integer index) const& {
     if (static_cast<std::size_t>(index) >= size()) {
-      throw std::out_of_range("summary: there is no row " + std::to_string(index) + " among " +
-                              std::to_string(size()) + " (they count from 0)");
+      detail::raise<std::out_of_range>(
+          {"summary: there is no row ", +index, " among ", size(), " (they count from 0)"});
     }
     return rows_[static_cast<std::size_t>(index)];
   }
@@ -57,10 +57,10 @@ class Summary {
       if (row.name == name) return row;
     }
     std::vector<std::string> names;
-    names.reserve(size());
-    for (const SummaryRow& row : rows_) names.push_back(row.name);
-    throw std::out_of_range("summary: nothing is named \"" + std::string(name) + "\"; " +
-                            (empty() ? "it is empty" : "it has " + detail::list_text(names, 12)));
+    for (const SummaryRow& row : rows_) detail::add_text(names, {row.name});
+    detail::raise<std::out_of_range>({"summary: nothing is named \"", name,
+                                      empty() ? "\"; it is empty" : "\"; it has ",
+                                      detail::list_text(names, 12)});
   }
   SummaryRow operator[](std::string_view name) const&& { return (*this)[name]; }
 
@@ -73,8 +73,8 @@ template <class Matrices = std::vector<Eigen::MatrixXd>>
 requires ChainMatrix<std::iter_value_t<decltype(std::begin(std::declval<const Matrices&>()))>>
     Summary summarise(const std::vector<std::string>& names, const Matrices& matrices) {
   if (names.size() != std::size(matrices)) {
-    throw std::invalid_argument("summarise: there are " + std::to_string(names.size()) +
-                                " names but " + std::to_string(std::size(matrices)) + " matrices");
+    detail::raise<std::invalid_argument>(
+        {"summarise: there are ", names.size(), " names but ", std::size(matrices), " matrices"});
   }
   detail::StatisticsWorkspace workspace;
   std::vector<SummaryRow> rows;
@@ -102,65 +102,70 @@ inline std::string_view undefined_reason(const Statistics& row) {
   return {};
 }
 
-/// One line for each distinct `note(row)` that is not empty, naming the rows that have it.
-template <class Note>
-std::string notes_text(const Summary& summary, const Note& note) {
-  std::vector<std::string> notes;
-  notes.reserve(summary.size());
-  for (const SummaryRow& row : summary) notes.emplace_back(note(row));
+/// One line for each distinct note that is not empty, naming the rows that have it.
+inline std::string notes_text(const Summary& summary, std::vector<std::string> notes) {
   std::string text;
   for (std::size_t first = 0; first < notes.size(); ++first) {
     if (notes[first].empty()) continue;
     std::vector<std::string> names;
     for (std::size_t i = first; i < notes.size(); ++i) {
       if (notes[i] != notes[first]) continue;
-      names.push_back(summary[i].name);
+      add_text(names, {summary[i].name});
       if (i > first) notes[i].clear();
     }
-    text += wrapped_text(list_text(names, 8) + ": " + notes[first] + ".");
+    add_wrapped(text, {list_text(names, 8), ": ", notes[first], "."});
   }
   return text;
 }
 
 inline std::vector<std::string> summary_headings() {
-  return {"name", "mean", "mcse", "sd", "5%", "50%", "95%", "R-hat", "bulk ESS", "tail ESS"};
+  std::vector<std::string> headings;
+  for (const char* heading :
+       {"name", "mean", "mcse", "sd", "5%", "50%", "95%", "R-hat", "bulk ESS", "tail ESS"}) {
+    add_text(headings, {heading});
+  }
+  return headings;
 }
 
 /// Adds what stands under those headings.
 inline void add_summary_cells(const SummaryRow& row, std::vector<std::string>& cells) {
   // Ties can leave a quantile's MCSE zero or undefined, and short chains leave all undefined.
   const double otherwise = row.mcse_mean > 0 ? row.mcse_mean : row.sd / 10;
-  cells.push_back(printable_text(row.name));
-  cells.push_back(estimate_text(row.mean, row.mcse_mean, otherwise));
-  cells.push_back(significant_text(row.mcse_mean, 2));
+  add_text(cells, {printable_text(row.name)});
+  add_text(cells, {estimate_text(row.mean, row.mcse_mean, otherwise)});
+  add_text(cells, {significant_text(row.mcse_mean, 2)});
   // A nearly balanced indicator's sd has a vanishing first-order error.
-  cells.push_back(estimate_text(row.sd, std::fmax(row.mcse_sd, otherwise / 10), otherwise));
+  add_text(cells, {estimate_text(row.sd, std::fmax(row.mcse_sd, otherwise / 10), otherwise)});
   const auto add_quantile = [&](double value, double error) {
     const bool is_tied_count = !(error > 0) && otherwise < 1 && value == std::floor(value);
-    cells.push_back(estimate_text(value, error, is_tied_count ? 1 : otherwise));
+    add_text(cells, {estimate_text(value, error, is_tied_count ? 1 : otherwise)});
   };
   add_quantile(row.q05, row.mcse_q05);
   add_quantile(row.q50, row.mcse_q50);
   add_quantile(row.q95, row.mcse_q95);
-  cells.push_back(rhat_text(row.rhat));
-  cells.push_back(ess_text(row.ess_bulk));
-  cells.push_back(ess_text(row.ess_tail));
+  add_text(cells, {rhat_text(row.rhat)});
+  add_text(cells, {ess_text(row.ess_bulk)});
+  add_text(cells, {ess_text(row.ess_tail)});
 }
 
 /// The reasons for anything undefined, and any stuck chains.
 inline std::string summary_notes(const Summary& summary) {
-  const auto stuck = [](const SummaryRow& row) {
-    if (row.stuck_chains.empty()) return std::string();
-    return chains_text(row.stuck_chains) + " never moved (stuck)";
-  };
-  return notes_text(summary, undefined_reason) + notes_text(summary, stuck);
+  std::vector<std::string> undefined;
+  std::vector<std::string> stuck;
+  for (const SummaryRow& row : summary) {
+    add_text(undefined, {undefined_reason(row)});
+    row.stuck_chains.empty()
+        ? add_text(stuck, {})
+        : add_text(stuck, {chains_text(row.stuck_chains), " never moved (stuck)"});
+  }
+  return message(notes_text(summary, std::move(undefined)), notes_text(summary, std::move(stuck)));
 }
 
 inline std::string summary_text(const Summary& summary) {
   std::vector<std::string> cells = summary_headings();
   const std::size_t columns = cells.size();
   for (const SummaryRow& row : summary) add_summary_cells(row, cells);
-  return table_text(cells, columns) + summary_notes(summary);
+  return message(table_text(cells, columns), summary_notes(summary));
 }
 
 }  // namespace detail

@@ -10,13 +10,16 @@
 #include <vector>
 
 #include "hastings/math/eigen.hpp"
+#include "hastings/math/message.hpp"
 
 namespace hastings::detail {
 
-inline std::string number_text(double value, std::chars_format format, int decimals) {
-  if (std::isnan(value)) return "-";
+[[gnu::noinline]] inline std::string number_text(double value, std::chars_format format,
+                                                 int decimals) {
+  if (std::isnan(value)) return message("-");
   char text[400];
-  return {text, std::to_chars(text, text + sizeof text, value, format, decimals).ptr};
+  *std::to_chars(text, text + sizeof text - 1, value, format, decimals).ptr = '\0';
+  return message(text);
 }
 
 inline std::string fixed_text(double value, int decimals) {
@@ -41,7 +44,7 @@ inline int leading_place(double value) {
 inline std::string rounded_text(double value, int place) {
   if (!std::isfinite(value)) return fixed_text(value, 0);
   const double unit = std::pow(10.0, (std::max)(place, -323));
-  if (std::abs(value) <= unit / 2) return place < 0 && place >= -6 ? fixed_text(0, -place) : "0";
+  if (std::abs(value) <= unit / 2) return fixed_text(0, place < 0 && place >= -6 ? -place : 0);
   if (std::abs(value) < unit) value = std::copysign(unit, value);
   const int leading = (std::max)(leading_place(value), place);
   place = (std::max)(place, leading - 16);  // A double holds no more.
@@ -60,9 +63,7 @@ inline std::string estimate_text(double value, double error, double otherwise) {
   for (const double precision : {error, otherwise}) {
     if (precision > 0 && precision < infinity) return rounded_text(value, leading_place(precision));
   }
-  if (std::isnan(value)) return "-";
-  char text[32];
-  return {text, std::to_chars(text, text + sizeof text, value, std::chars_format::general, 15).ptr};
+  return number_text(value, std::chars_format::general, 15);
 }
 
 /// "a", "a and b", "a, b and c", or the first `shown` "and 7 more".
@@ -70,19 +71,17 @@ inline std::string list_text(const std::vector<std::string>& items, std::size_t 
   shown = (std::min)(shown, items.size());
   std::string text;
   for (std::size_t i = 0; i < shown; ++i) {
-    if (i > 0) text += i + 1 == items.size() ? " and " : ", ";
-    text += items[i];
+    if (i > 0) append(text, i + 1 == items.size() ? " and " : ", ");
+    append(text, items[i]);
   }
-  if (shown < items.size()) text += " and " + std::to_string(items.size() - shown) + " more";
-  return text;
+  return shown < items.size() ? message(text, " and ", items.size() - shown, " more") : text;
 }
 
 /// "chain 3" or "chains 1 and 4", from indices that count from 0.
 inline std::string chains_text(const std::vector<Index>& chains) {
   std::vector<std::string> numbers;
-  numbers.reserve(chains.size());
-  for (const Index chain : chains) numbers.push_back(std::to_string(chain + 1));
-  return (chains.size() == 1 ? "chain " : "chains ") + list_text(numbers, 8);
+  for (const Index chain : chains) add_text(numbers, {chain + 1});
+  return message(chains.size() == 1 ? "chain " : "chains ", list_text(numbers, 8));
 }
 
 inline constexpr std::size_t max_line_width = 99;
@@ -105,7 +104,7 @@ inline std::size_t character_width(char32_t c) {
 }
 
 /// The columns that UTF-8 text takes.
-inline std::size_t text_width(const std::string& text) {
+[[gnu::noinline]] inline std::size_t text_width(const std::string& text) {
   std::size_t width = 0;
   for (std::size_t i = 0; i < text.size();) {
     char32_t c = static_cast<unsigned char>(text[i++]);
@@ -125,7 +124,16 @@ inline std::string wrapped_text(std::string text) {
     text[space] = '\n';
     start = space + 1;
   }
-  return text + '\n';
+  return message(text, "\n");
+}
+
+[[gnu::noinline]] inline void add_wrapped(std::string& text,
+                                          std::initializer_list<MessagePart> sentence) {
+  append(text, wrapped_text(joined(sentence)));
+}
+
+[[gnu::noinline]] inline void add_spaces(std::string& text, std::size_t count) {
+  text.append(count, ' ');
 }
 
 /// Aligns cells, given row by row, with each row's label first. Columns that don't fit continue in
@@ -141,17 +149,17 @@ inline std::string table_text(const std::vector<std::string>& cells, std::size_t
   for (std::size_t first = 1, last = 1; first < columns; first = last) {
     std::size_t used = widths[0];
     while (last < columns && used + 2 + widths[last] <= max_line_width) used += 2 + widths[last++];
-    if (first > 1) text += '\n';
+    if (first > 1) append(text, "\n");
     for (std::size_t row = 0; row < cells.size(); row += columns) {
       const std::size_t label = text_width(cells[row]);
-      text += cells[row];
-      if (label > widths[0]) text += '\n';
-      text.append(label > widths[0] ? widths[0] : widths[0] - label, ' ');
+      append(text, cells[row]);
+      if (label > widths[0]) append(text, "\n");
+      add_spaces(text, label > widths[0] ? widths[0] : widths[0] - label);
       for (std::size_t column = first; column < last; ++column) {
-        text.append(2 + widths[column] - cells[row + column].size(), ' ');
-        text += cells[row + column];
+        add_spaces(text, 2 + widths[column] - cells[row + column].size());
+        append(text, cells[row + column]);
       }
-      text += '\n';
+      append(text, "\n");
     }
   }
   return text;

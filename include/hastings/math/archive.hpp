@@ -35,7 +35,7 @@ struct ArchiveError : std::runtime_error {
 
 template <class... Parts>
 [[noreturn, gnu::cold]] void refuse(const Parts&... parts) {
-  throw ArchiveError(message(parts...));
+  raise<ArchiveError>({parts...});
 }
 
 }  // namespace detail
@@ -82,10 +82,16 @@ class Archive {
       const std::string text = detail::message(+value);
       expect_bytes(name, text, text);
     } else {
-      Archive inner;
-      inner(const_cast<Value&>(value));  // saving changes nothing
-      expect_bytes(name, inner.written_, {});
+      expect_all(name, value);
     }
+  }
+
+  /// The same for settings that are compared as bytes, and not shown in the refusal.
+  template <class... Values>
+  void expect_all(std::string_view name, const Values&... values) {
+    Archive inner;
+    inner(const_cast<Values&>(values)...);  // saving changes nothing
+    expect_bytes(name, inner.written_, {});
   }
 
   /// Refuses the checkpoint as damaged unless what has been loaded makes sense.

@@ -7,19 +7,24 @@
 #include <optional>
 
 #include "hastings/math/archive.hpp"
+#include "hastings/math/spans.hpp"
 #include "hastings/math/vector.hpp"
 
 namespace hastings::detail {
+
+/// Work on every pair of a tall matrix's columns goes through this many rows at a time.
+inline constexpr Index rows_in_cache = 256;
 
 /// The lower Cholesky factor, from the lower triangle. Empty unless that is finite and positive
 /// definite.
 inline std::optional<Eigen::MatrixXd> cholesky(Eigen::MatrixXd a) {
   const Index n = a.rows();
   for (Index j = 0; j < n; ++j) {
-    for (Index k = 0; k < j; ++k) a.col(j).tail(n - j) -= a(j, k) * a.col(k).tail(n - j);
+    const auto from_row_j = [&](Index k) { return spans::column(a, k).part(j, n - j); };
+    for (Index k = 0; k < j; ++k) spans::add_scaled(from_row_j(j), -a(j, k), from_row_j(k));
     if (!(a(j, j) > 0 && a(j, j) < infinity)) return std::nullopt;
-    a.col(j).tail(n - j) /= std::sqrt(a(j, j));
-    a.col(j).head(j).setZero();
+    const double root = std::sqrt(a(j, j));
+    for (Index i = 0; i < n; ++i) a(i, j) = i < j ? 0 : a(i, j) / root;
   }
   return a;
 }
@@ -36,15 +41,20 @@ class Triangular {
     return result;
   }
 
+  /// Entries above the diagonal are ignored.
   static Triangular from_lower(const Eigen::MatrixXd& lower) {
     const Index n = lower.rows();
-    Triangular result = from_diagonal(lower.diagonal());
-    if ((lower.array() != 0).count() == n) return result;
-    result.panels_.setZero(panel_height, panel_start(n + panel_height - 1));
+    Triangular result = from_diagonal(Eigen::VectorXd(n));
+    Eigen::MatrixXd panels = spans::filled(panel_height, panel_start(n + panel_height - 1), 0);
+    bool is_dense = false;
     for (Index i = 0; i < n; ++i) {
-      for (Index j = 0; j <= i; ++j)
-        result.panels_(i % panel_height, panel_start(i) + j) = lower(i, j);
+      result.diagonal_[i] = lower(i, i);
+      for (Index j = 0; j <= i; ++j) {
+        panels(i % panel_height, panel_start(i) + j) = lower(i, j);
+        is_dense = is_dense || (j < i && lower(i, j) != 0);
+      }
     }
+    if (is_dense) result.panels_ = std::move(panels);
     return result;
   }
 
@@ -60,29 +70,34 @@ class Triangular {
 
   /// The sum of the squared entries.
   [[nodiscard]] double squared_norm() const {
-    return is_diagonal() ? diagonal_.squaredNorm() : panels_.squaredNorm();
+    return spans::squares(is_diagonal() ? spans::all(diagonal_) : spans::all(panels_));
   }
 
   [[nodiscard]] bool is_within(double bound) const {
-    return (diagonal_.array() < bound && diagonal_.array() > 1 / bound).all() &&
-           (panels_.array().abs() < bound).all();
+    bool result = true;
+    for (const double x : spans::all(diagonal_)) result = result && x < bound && x > 1 / bound;
+    for (const double x : spans::all(panels_)) result = result && std::abs(x) < bound;
+    return result;
   }
 
   [[nodiscard]] Triangular scaled(double factor) const {
     Triangular result = *this;
-    result.diagonal_ *= factor;
-    result.panels_ *= factor;
+    spans::scale(spans::all(result.diagonal_), factor);
+    spans::scale(spans::all(result.panels_), factor);
     return result;
   }
 
   [[nodiscard]] Triangular operator*(const Triangular& right) const {
     if (is_diagonal() && right.is_diagonal()) {
-      return from_diagonal(diagonal_.cwiseProduct(right.diagonal_));
+      Triangular result = right;
+      for (Index i = 0; i < size(); ++i) result.diagonal_[i] *= diagonal_[i];
+      return result;
     }
-    Eigen::MatrixXd product = Eigen::MatrixXd::Zero(size(), size());
-    for (Index i = 0; i < size(); ++i) {
-      for (Index k = 0; k <= i; ++k) {
-        for (Index j = 0; j <= k; ++j) product(i, j) += (*this)(i, k) * right(k, j);
+    const Eigen::MatrixXd left = matrix();
+    Eigen::MatrixXd product = spans::filled(size(), size(), 0);
+    for (Index j = 0; j < size(); ++j) {
+      for (Index k = j; k < (right.is_diagonal() ? j + 1 : size()); ++k) {
+        spans::add_scaled(spans::column(product, j), right(k, j), spans::column(left, k));
       }
     }
     return from_lower(product);
@@ -90,34 +105,49 @@ class Triangular {
 
   /// Replaces each row of `rows` by the solution y of L y = row.
   void solve_rows(Eigen::MatrixXd& rows) const {
-    for (Index i = 0; i < size(); ++i) {
-      for (Index j = is_diagonal() ? i : 0; j < i; ++j) rows.col(i) -= (*this)(i, j) * rows.col(j);
-      rows.col(i) *= 1 / diagonal_[i];
+    for (Index top = 0; top < rows.rows(); top += rows_in_cache) {
+      const Index count = (std::min)(rows_in_cache, rows.rows() - top);
+      const auto column = [&](Index j) { return spans::column(rows, j).part(top, count); };
+      for (Index i = 0; i < size(); ++i) {
+        for (Index j = is_diagonal() ? i : 0; j < i; ++j) {
+          spans::add_scaled(column(i), -(*this)(i, j), column(j));
+        }
+        spans::scale(column(i), 1 / diagonal_[i]);
+      }
     }
   }
 
   [[nodiscard]] Triangular inverse() const {
-    if (is_diagonal()) return from_diagonal(diagonal_.cwiseInverse());
-    Eigen::MatrixXd rows = Eigen::MatrixXd::Identity(size(), size());
+    if (is_diagonal()) {
+      Triangular result = *this;
+      for (double& x : spans::all(result.diagonal_)) x = 1 / x;
+      return result;
+    }
+    Eigen::MatrixXd rows = from_diagonal(spans::filled(size(), 1)).matrix();
     solve_rows(rows);
-    return from_lower(rows.transpose());
+    for (Index j = 0; j < size(); ++j) {
+      for (Index i = j + 1; i < size(); ++i) rows(i, j) = rows(j, i);
+    }
+    return from_lower(rows);
   }
 
   /// out = base + scale L z, where `out` is not `z`.
   template <class Base, class Scale, class Z, class Out>
   HASTINGS_IN_STEP void affine(const Base& base, const Scale& scale, const Z& z, Out& out) const {
-    if (Z::SizeAtCompileTime == 1 || is_diagonal()) {
-      out = base + scale * sized_diagonal<Z>().cwiseProduct(z);
-    } else {
-      for_each_row(z, [&](Index i, const auto& row) { out[i] = base[i] + scale * row; });
+    if constexpr (Z::SizeAtCompileTime != 1) {
+      if (is_diagonal()) {
+        out = base + scale * sized_diagonal<Z>().cwiseProduct(z);
+        return;
+      }
     }
+    for_each_row(z, [&](Index i, const auto& row) { out[i] = base[i] + scale * row; });
   }
 
   /// The squared length of L z.
   template <class Z>
   HASTINGS_IN_STEP typename Z::Scalar squared_norm_of_product(const Z& z) const {
-    if (Z::SizeAtCompileTime == 1 || is_diagonal()) {
-      return sized_diagonal<Z>().cwiseProduct(z).squaredNorm();
+    if constexpr (Z::SizeAtCompileTime != 1) {
+      if (is_diagonal()) return sized_diagonal<Z>().cwiseProduct(z).squaredNorm();
     }
     typename Z::Scalar sum = 0.0;
     for_each_row(z, [&](Index /*i*/, const auto& row) { sum += row * row; });
@@ -128,7 +158,7 @@ class Triangular {
   void persist(Archive& archive) {
     const Index before = size();
     archive(diagonal_, panels_);
-    archive.require((before == 0 || size() == before) &&
+    archive.require((before == 0 || size() == before) && panels_.rows() == panel_height &&
                         (is_diagonal() || panels_.cols() == panel_start(size() + panel_height - 1)),
                     "a covariance has the wrong size");
   }
@@ -142,20 +172,37 @@ class Triangular {
     return panel_height * panel * (panel + 1) / 2;
   }
 
+  [[nodiscard]] Eigen::MatrixXd matrix() const {
+    Eigen::MatrixXd result = spans::filled(size(), size(), 0);
+    for (Index j = 0; j < size(); ++j) {
+      for (Index i = j; i < size(); ++i) result(i, j) = (*this)(i, j);
+    }
+    return result;
+  }
+
   template <class Z>
   [[nodiscard]] Eigen::Map<const Vector<double, Z::SizeAtCompileTime>> sized_diagonal() const {
     return {diagonal_.data(), diagonal_.size()};
   }
 
   template <class Z, class Use>
+  requires(Z::SizeAtCompileTime == 1) HASTINGS_IN_STEP
+      void for_each_row(const Z& z, const Use& use) const {
+    use(0, diagonal_[0] * z[0]);
+  }
+
+  template <class Z, class Use>
   HASTINGS_IN_STEP void for_each_row(const Z& z, const Use& use) const {
     using Sums = Vector<typename Z::Scalar, panel_height>;
+    const auto panel = [&](Index column) {
+      return Vector<double, Sums::SizeAtCompileTime>::Map(&panels_(0, column));
+    };
     const Index n = z.size();
     for (Index top = 0; top < n; top += panel_height) {
       const Index start = panel_start(top);
       const Index end = (std::min)(top + panel_height, n);
-      Sums sums = panels_.col(start) * z[0];
-      for (Index j = 1; j < end; ++j) sums += panels_.col(start + j) * z[j];
+      Sums sums = panel(start) * z[0];
+      for (Index j = 1; j < end; ++j) sums += panel(start + j) * z[j];
       HASTINGS_UNROLL
       for (Index i = 0; i < panel_height; ++i) {
         if (top + i < end) use(top + i, sums[i]);
@@ -164,7 +211,7 @@ class Triangular {
   }
 
   Eigen::VectorXd diagonal_;
-  Eigen::Matrix<double, panel_height, Eigen::Dynamic> panels_;
+  Eigen::MatrixXd panels_ = Eigen::MatrixXd(Index{panel_height}, Index{0});
 };
 
 }  // namespace hastings::detail

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "hastings/math/message.hpp"
+#include "hastings/math/spans.hpp"
 #include "hastings/model/constraint.hpp"
 
 namespace hastings {
@@ -31,8 +32,8 @@ inline std::string element_name(const std::string& name, Index i) {
 class Parameter {
  public:
   Parameter(std::string name, detail::Arithmetic auto start, Constraint constraint = {})
-      : Parameter(std::move(name), Eigen::VectorXd::Constant(1, static_cast<double>(start)),
-                  constraint, false) {}
+      : Parameter(std::move(name), detail::spans::filled(1, static_cast<double>(start)), constraint,
+                  false) {}
 
   Parameter(std::string name, const ColumnOfDoubles auto& start, Constraint constraint = {})
       : Parameter(std::move(name), Eigen::VectorXd(start), constraint, true) {}
@@ -75,8 +76,9 @@ class Parameter {
     }
     if (kind != Constraint::Kind::simplex) return;
     if (size() < 2) detail::fail("the simplex ", name_, " needs at least two elements");
-    if (std::abs(start_.sum() - 1) > 1e-8) {
-      detail::fail("the simplex ", name_, " starts with a sum of ", start_.sum(), ", not 1");
+    const double sum = detail::spans::sum(detail::spans::all(start_));
+    if (std::abs(sum - 1) > 1e-8) {
+      detail::fail("the simplex ", name_, " starts with a sum of ", sum, ", not 1");
     }
   }
 
@@ -151,7 +153,7 @@ class Parameters {
   [[nodiscard]] std::vector<std::string> names() const {
     std::vector<std::string> result;
     for (const Parameter& parameter : list_) {
-      for (Index i = 0; i < parameter.size(); ++i) result.push_back(parameter.name_of(i));
+      for (Index i = 0; i < parameter.size(); ++i) detail::add_text(result, {parameter.name_of(i)});
     }
     return result;
   }
@@ -198,13 +200,15 @@ class Parameters {
   /// A point as "mu = 0.5, tau = 2", for messages.
   [[nodiscard]] std::string describe(const Eigen::VectorXd& natural) const {
     constexpr Index most = 30;
-    const std::vector<std::string> all = names();
     std::string text;
-    for (Index i = 0; i < (std::min)(size_, most); ++i) {
-      text +=
-          detail::message(i > 0 ? ", " : "", all[static_cast<std::size_t>(i)], " = ", natural[i]);
+    Index j = 0;
+    for (const Parameter& parameter : list_) {
+      for (Index i = 0; i < parameter.size() && j < most; ++i, ++j) {
+        detail::append(text,
+                       detail::message(j > 0 ? ", " : "", parameter.name_of(i), " = ", natural[j]));
+      }
     }
-    return size_ > most ? text + ", ..." : text;
+    return detail::message(text, size_ > most ? ", ..." : "");
   }
 
  private:

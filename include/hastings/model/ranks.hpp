@@ -55,7 +55,7 @@ class Ranks {
 
   /// Ends the others' run with this error or, if it is empty, as if they had been asked to stop.
   void abandon(std::string_view error) {
-    gather(std::string(error) + (error.empty() ? is_stopping : has_failed));
+    gather(detail::message(error, std::string_view(error.empty() ? &is_stopping : &has_failed, 1)));
   }
 
   /// Adds the values over all ranks, in place and in order of rank, so that each gets the same

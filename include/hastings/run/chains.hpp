@@ -3,12 +3,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <memory>
 #include <type_traits>
 #include <vector>
 
 #include "hastings/math/stream.hpp"
 #include "hastings/model/scorer.hpp"
+#include "hastings/run/box.hpp"
 #include "hastings/run/plan.hpp"
 #include "hastings/run/threads.hpp"
 
@@ -54,26 +54,34 @@ class Chains {
       std::conditional_t<OnLanes, ChainGroup<Scorer<UserTarget, Lanes, PointShape>>, SingleGroup>;
 
   Chains(UserTarget& target, const Parameters& parameters, const Plan& plan)
-      : size_(plan.chains), dimension_(parameters.free_size()), threads_(plan.threads) {
+      : size_(plan.chains),
+        dimension_(parameters.free_size()),
+        lane_groups_(count_lane_groups()),
+        threads_(plan.threads),
+        groups_(static_cast<std::size_t>(group_count())) {
     const Eigen::VectorXd start = parameters.unconstrain(parameters.start());
     if constexpr (!has_own_start) {
       check_start(Scorer<UserTarget, double, PointShape>(target, parameters), start, parameters);
     }
 
+    Index number = 0;
     Index first = 0;
-    const auto add = [&]<class Group>(std::vector<std::unique_ptr<Group>>& groups) {
+    const auto add = [&]<class Group>(std::type_identity<Group> /*kind*/) {
       const Index chains = (std::min)(Index{width_of<typename Group::Real>}, size_ - first);
-      decltype(Group::scorer) scorer(target, parameters, chains);
-      auto point = scorer.point_at(start);
-      groups.emplace_back(
-          new Group{group_count(), first, static_cast<int>(chains), scorer,
-                    Stream<typename Group::Real>(plan.seed, first, chains, dimension_), point});
+      groups_[static_cast<std::size_t>(number)].fill([&] {
+        decltype(Group::scorer) scorer(target, parameters, chains);
+        return Group{number,
+                     first,
+                     static_cast<int>(chains),
+                     scorer,
+                     Stream<typename Group::Real>(plan.seed, first, chains, dimension_),
+                     scorer.point_at(start)};
+      });
       first += chains;
+      ++number;
     };
-    if constexpr (OnLanes) {
-      while (size_ - first >= min_chains_on_lanes()) add(lane_groups_);
-    }
-    while (first < size_) add(single_groups_);
+    while (number < lane_groups_) add(std::type_identity<LaneGroup>{});
+    while (first < size_) add(std::type_identity<SingleGroup>{});
     for_each_group([&](auto& group) {
       if constexpr (has_own_start) {
         group.scorer.start(group.point, {plan.seed, group.first_chain, size_, plan.max_bytes});
@@ -86,27 +94,20 @@ class Chains {
   [[nodiscard]] Index size() const { return size_; }
   [[nodiscard]] Index dimension() const { return dimension_; }
   [[nodiscard]] Index group_count() const {
-    return std::ssize(lane_groups_) + std::ssize(single_groups_);
+    return lane_groups_ + (std::max)(Index{0}, size_ - lane_groups_ * lane_count);
   }
   [[nodiscard]] bool is_cancelled() const { return threads_.is_cancelled(); }
 
   /// Calls `task(group)` for every group, on several threads if the run has them.
   template <class Task>
   void for_each_group(const Task& task) {
-    threads_.for_each(group_count(), [&](Index number) {
-      const auto i = static_cast<std::size_t>(number);
-      if constexpr (OnLanes) {
-        if (i < lane_groups_.size()) return task(*lane_groups_[i]);
-      }
-      task(*single_groups_[i - lane_groups_.size()]);
-    });
+    threads_.for_each(group_count(), [&](Index number) { with_group(number, task); });
   }
 
   /// The same, in order and on the caller's thread.
   template <class Task>
   void for_each_group_in_order(const Task& task) {
-    for (auto& group : lane_groups_) task(*group);
-    for (auto& group : single_groups_) task(*group);
+    for (Index number = 0; number < group_count(); ++number) with_group(number, task);
   }
 
   /// Moves each chain to where chain `sources[chain]` stands.
@@ -114,11 +115,17 @@ class Chains {
     Eigen::MatrixXd positions(dimension_, size_);
     for_each_group_in_order([&](auto& group) { group.store(group.point.position, positions); });
     Eigen::MatrixXd moved(dimension_, size_);
-    for (Index c = 0; c < size_; ++c)
-      moved.col(c) = positions.col(sources[static_cast<std::size_t>(c)]);
-    if (moved == positions) return;
+    bool has_moved = false;
+    for (Index c = 0; c < size_; ++c) {
+      for (Index j = 0; j < dimension_; ++j) {
+        moved(j, c) = positions(j, sources[static_cast<std::size_t>(c)]);
+        has_moved = has_moved || moved(j, c) != positions(j, c);
+      }
+    }
+    if (!has_moved) return;
     for_each_group_in_order([&](auto& group) {
-      group.point.position = group.load(moved);
+      const auto mine = group.load(moved);
+      for (Index j = 0; j < dimension_; ++j) group.point.position[j] = mine[j];
       if constexpr (has_own_start) {
         group.scorer.place(group.point);
       } else {
@@ -136,6 +143,19 @@ class Chains {
   /// of many coordinates fills the registers by itself.
   [[nodiscard]] Index min_chains_on_lanes() const { return dimension_ < 8 ? 4 : 8; }
 
+  [[nodiscard]] Index count_lane_groups() const {
+    return OnLanes ? (size_ + lane_count - min_chains_on_lanes()) / lane_count : 0;
+  }
+
+  template <class Task>
+  void with_group(Index number, const Task& task) {
+    const Box& group = groups_[static_cast<std::size_t>(number)];
+    if constexpr (OnLanes) {
+      if (number < lane_groups_) return task(group.as<LaneGroup>());
+    }
+    task(group.as<SingleGroup>());
+  }
+
   template <class S>
   static void check_start(S scorer, const Eigen::VectorXd& start, const Parameters& parameters) {
     auto point = scorer.point_at(start);
@@ -148,9 +168,9 @@ class Chains {
 
   Index size_;
   Index dimension_;
+  Index lane_groups_;  // they come first
   Threads threads_;
-  std::vector<std::unique_ptr<LaneGroup>> lane_groups_;
-  std::vector<std::unique_ptr<SingleGroup>> single_groups_;
+  std::vector<Box> groups_;
 };
 
 }  // namespace hastings::detail

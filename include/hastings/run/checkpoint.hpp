@@ -9,6 +9,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -45,7 +46,7 @@ class Keeper {
 };
 
 /// A template, or compilers emit it in every program on the guess that it is the only `Keeper`.
-template <class = void>
+template <class>
 class FileKeeper final : public Keeper {
  public:
   FileKeeper(const std::string& path, bool may_write)
@@ -235,7 +236,7 @@ class Checkpoint {
   template <class Path>
   requires std::constructible_from<std::string, const Path&> Checkpoint(const Path& path)
       : path_(path), open_([](const std::string& name, bool may_write) -> detail::Keeper* {
-          return new detail::FileKeeper<>(name, may_write);
+          return new detail::FileKeeper<std::void_t<Path>>(name, may_write);
         }) {}
 
   [[nodiscard]] const std::string& path() const { return path_; }

@@ -35,7 +35,7 @@ class CheckpointFile {
       load();
     } else if (may_write) {
       // The file gets its name at the first save, so a call that fails at once leaves nothing.
-      const std::string name = path_ + ".partial";
+      const std::string name = message(path_, ".partial");
       file_.reset(std::fopen(name.c_str(), "ab"));
       if (file_) file_.reset(std::fopen(name.c_str(), "r+b"));
       if (!file_) fail_to("create");
@@ -104,9 +104,9 @@ class CheckpointFile {
       std::uint32_t format = version;
       Archive fields;
       fields(format, *this);
-      const std::string start = std::string(magic) + fields.written();
+      const std::string start = message(magic, fields.written());
       const std::uint32_t crc = crc32(start);
-      return start + std::string(reinterpret_cast<const char*>(&crc), sizeof crc);
+      return message(start, std::string_view(reinterpret_cast<const char*>(&crc), sizeof crc));
     }
   };
 

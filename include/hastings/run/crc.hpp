@@ -1,7 +1,6 @@
 // The CRC-32 of zlib and PNG, eight bytes at a time.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -9,20 +8,25 @@
 
 namespace hastings::detail {
 
-/// `crc32(b, crc32(a))` is the checksum of `a` followed by `b`.
-inline std::uint32_t crc32(std::string_view bytes, std::uint32_t before = 0) {
-  // tables[k][b] is what the byte b adds when k more bytes follow it.
-  static const auto tables = [] {
-    std::array<std::array<std::uint32_t, 256>, 8> result{};
+/// Entry [k][b] is what the byte b adds when k more bytes follow it.
+struct CrcTables {
+  std::uint32_t entries[8][256];
+
+  CrcTables() {
     for (std::uint32_t byte = 0; byte < 256; ++byte) {
       std::uint32_t crc = byte;
-      for (auto& table : result) {
+      for (auto& table : entries) {
         for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ ((crc & 1U) != 0 ? 0xedb88320U : 0U);
         table[byte] = crc;
       }
     }
-    return result;
-  }();
+  }
+};
+
+/// `crc32(b, crc32(a))` is the checksum of `a` followed by `b`.
+inline std::uint32_t crc32(std::string_view bytes, std::uint32_t before = 0) {
+  static const CrcTables all;
+  const auto& tables = all.entries;
 
   std::uint32_t crc = ~before;
   for (; bytes.size() >= 8; bytes.remove_prefix(8)) {

@@ -1,16 +1,16 @@
 // Quantities that are computed from each draw, and summarised like parameters.
 #pragma once
 
-#include <algorithm>
 #include <concepts>
 #include <functional>
+#include <memory>
 #include <string>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include "hastings/math/message.hpp"
 #include "hastings/model/parameters.hpp"
+#include "hastings/run/draw_store.hpp"
 
 namespace hastings {
 
@@ -21,8 +21,10 @@ concept FunctionOfDraw = std::invocable<F&, const Eigen::VectorXd&> || std::invo
 /// A named function of a draw. It returns a number, a truth value, or an Eigen column vector.
 class Derived {
  public:
+  using Table = std::shared_ptr<const Eigen::MatrixXd>;
+
   template <FunctionOfDraw F>
-  Derived(std::string name, F function) : name_(std::move(name)) {
+  Derived(std::string name, F function) : name_(std::move(name)), tabulate_(&tabulate<Derived>) {
     if (name_.empty()) detail::fail("a derived quantity has an empty name");
     using Result = std::remove_cvref_t<decltype(call(function, Eigen::VectorXd(), name_))>;
     static_assert(detail::Arithmetic<Result> || ColumnOfDoubles<Result>,
@@ -45,7 +47,30 @@ class Derived {
 
   void evaluate(const Eigen::VectorXd& draw, Eigen::VectorXd& out) const { evaluate_(draw, out); }
 
+  /// A column for each element, with its values chain after chain.
+  [[nodiscard]] Table over(const detail::DrawStore& store) const { return tabulate_(*this, store); }
+
  private:
+  // Only a program that derives something compiles this.
+  template <class Self>
+  static Table tabulate(const Self& self, const detail::DrawStore& store) {
+    Eigen::MatrixXd table;
+    Eigen::VectorXd result;
+    store.for_each_draw([&](Index chain, Index t, const Eigen::VectorXd* values) {
+      if (values != nullptr) self.evaluate(*values, result);
+      const Index row = chain * store.draws() + t;
+      if (row == 0) table.resize(store.chains() * store.draws(), result.size());
+      if (result.size() != table.cols()) {
+        detail::fail(self.name(), " has ", table.cols(), " elements at one draw and ",
+                     result.size(), " at another");
+      }
+      for (Index i = 0; i < table.cols(); ++i) {
+        table(row, i) = values != nullptr ? result[i] : table(row - 1, i);
+      }
+    });
+    return std::make_shared<Eigen::MatrixXd>(std::move(table));
+  }
+
   template <class F>
   static decltype(auto) call(F& function, const Eigen::VectorXd& x, const std::string& name) {
     if constexpr (std::invocable<F&, const Eigen::VectorXd&>) {
@@ -58,28 +83,8 @@ class Derived {
 
   std::string name_;
   bool is_vector_ = false;
+  Table (*tabulate_)(const Derived&, const detail::DrawStore&);
   std::function<void(const Eigen::VectorXd&, Eigen::VectorXd&)> evaluate_;
 };
 
-namespace detail {
-
-/// Tries the quantities at the start, so that a mistake in one doesn't waste a whole run.
-inline void check_derived(Parameters names, const std::vector<Derived>& all) {
-  if (all.empty()) return;
-  const Eigen::VectorXd start = names.start();
-  std::vector<std::string> taken = names.names();
-  Eigen::VectorXd result;
-  for (const Derived& derived : all) {
-    derived.evaluate(start, result);
-    for (Index i = 0; i < result.size(); ++i) {
-      if (std::find(taken.begin(), taken.end(), derived.name_of(i)) != taken.end()) {
-        fail("two quantities are named ", derived.name_of(i));
-      }
-      taken.push_back(derived.name_of(i));
-    }
-    names.add({derived.name(), 0.0});
-  }
-}
-
-}  // namespace detail
 }  // namespace hastings

@@ -1,11 +1,12 @@
 // The draws of all chains, as a sequence of blocks.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
-#include <span>
 #include <utility>
 #include <vector>
 
+#include "hastings/math/spans.hpp"
 #include "hastings/run/move_log.hpp"
 #include "hastings/run/pages.hpp"
 
@@ -14,16 +15,22 @@ namespace hastings::detail {
 /// The same stretch of every chain: one log for each group, in one buffer.
 class DrawBlock {
  public:
+  DrawBlock() = default;
   /// A block for chains that are grouped as in these logs.
   explicit DrawBlock(std::vector<MoveLog> groups) : logs_(std::move(groups)) {}
   DrawBlock(DrawBlock&&) = default;  // a copy's logs would point into the original's buffer
   DrawBlock& operator=(DrawBlock&&) = default;
 
+  /// Adds a log for the next few chains.
+  [[gnu::noinline]] void add_group(int chains) {
+    logs_.emplace_back(logs_.empty() ? 0 : logs_.back().first_chain() + logs_.back().chains(),
+                       chains);
+  }
+
   [[nodiscard]] DrawBlock empty_like() const {
-    std::vector<MoveLog> groups;
-    groups.reserve(logs_.size());
-    for (const MoveLog& log : logs_) groups.emplace_back(log.first_chain(), log.chains());
-    return DrawBlock(std::move(groups));
+    DrawBlock result;
+    for (const MoveLog& log : logs_) result.add_group(log.chains());
+    return result;
   }
 
   /// Makes room for the worst case, in which every draw is a move. Memory that it has is used
@@ -53,11 +60,11 @@ class DrawBlock {
 };
 
 /// The last of every `stride` draws of consecutive blocks.
-inline DrawBlock thinned(std::span<const DrawBlock> blocks, Index stride) {
+inline DrawBlock thinned(spans::Span<const DrawBlock> blocks, Index stride) {
   Index draws = 0;
   for (const DrawBlock& block : blocks) draws += block.draws();
-  DrawBlock result = blocks.front().empty_like();
-  result.reset(blocks.front().columns(), draws / stride);
+  DrawBlock result = blocks[0].empty_like();
+  result.reset(blocks[0].columns(), draws / stride);
   for (std::size_t group = 0; group < result.logs().size(); ++group) {
     MoveLog::Writer writer(result.log(static_cast<Index>(group)));
     Index seen = 0;
@@ -89,7 +96,7 @@ class DrawStore {
   }
 
   void drop_every_other_draw() {
-    DrawBlock rest = thinned(blocks_, 2);
+    DrawBlock rest = thinned({blocks_.data(), std::ssize(blocks_)}, 2);
     blocks_.clear();
     draws_ = 0;
     append(std::move(rest));
@@ -116,7 +123,7 @@ class DrawStore {
           const unsigned moved = reader.next();
           for (int c = 0; c < log.chains(); ++c) {
             const bool is_new = ((moved >> c) & 1U) != 0;
-            if (is_new) values = reader.current().col(c).head(parameters_);
+            if (is_new) std::copy_n(&reader.current()(0, c), parameters_, values.data());
             visit(log.first_chain() + c, t, is_new ? &values : nullptr);
           }
         }

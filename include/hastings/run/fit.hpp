@@ -13,12 +13,19 @@
 #include <utility>
 #include <vector>
 
+#include "hastings/math/spans.hpp"
 #include "hastings/model/scorer.hpp"
 #include "hastings/run/quantities.hpp"
 
 namespace hastings {
 
 namespace detail {
+
+/// Where each chain ended, in free coordinates, and the log density there: a column for each.
+struct LastPoints {
+  Eigen::MatrixXd positions;
+  Eigen::MatrixXd log_densities;
+};
 
 /// What a run did, apart from its draws.
 struct RunRecord {
@@ -31,6 +38,8 @@ struct RunRecord {
   std::int64_t accepted = 0;
   NanTally nans = {};
   bool was_stopped = false;
+  /// Empty unless the chains ran on the target itself.
+  LastPoints last_points = {};
 };
 
 }  // namespace detail
@@ -83,16 +92,16 @@ class Fit {
   [[nodiscard]] std::vector<std::string> warnings() const {
     std::vector<std::string> sentences = complaints();
     if (was_stopped() && draw_count() > 0) {
-      sentences.emplace_back("The run was stopped early, and holds the draws so far.");
+      detail::add_text(sentences, {"The run was stopped early, and holds the draws so far."});
     }
     if (nan_count() > 0) {
-      sentences.push_back(detail::message("The log density was NaN at ", nan_count(), " of ",
-                                          record_.transitions, " proposed points, first at ",
-                                          parameters().describe(record_.nans.first),
-                                          ". They were rejected, as if the density were 0 there."));
+      detail::add_text(sentences,
+                       {"The log density was NaN at ", nan_count(), " of ", record_.transitions,
+                        " proposed points, first at ", parameters().describe(record_.nans.first),
+                        ". They were rejected, as if the density were 0 there."});
     }
     if (const Report* report = shared_->quantities.report()) {
-      for (std::string& note : report->notes()) sentences.push_back(std::move(note));
+      for (const std::string& note : report->notes()) detail::add_text(sentences, {note});
     }
     return sentences;
   }
@@ -151,17 +160,23 @@ class Fit {
     return report != nullptr ? report->describe() : std::string();
   }
 
+  friend const detail::LastPoints& last_points_of(const Fit& fit) {
+    return fit.record_.last_points;
+  }
+
   /// The verdict, any warnings, and the summary.
   friend std::ostream& operator<<(std::ostream& out, const Fit& fit) {
-    std::string text =
-        detail::message(fit.converged() ? "Converged: " : "NOT CONVERGED: ", fit.chain_count(),
-                        fit.chain_count() == 1 ? " chain x " : " chains x ", fit.draw_count(),
-                        " draws", fit.thin() > 1 ? detail::message(" thinned by ", fit.thin()) : "",
-                        ", warm-up ", fit.warmup(), ", acceptance ",
-                        detail::fixed_text(fit.acceptance_rate(), 2), ", seed ", fit.seed(), "\n");
-    if (!fit.description().empty()) text += detail::wrapped_text(fit.description());
-    for (const std::string& warning : fit.warnings())
-      text += detail::wrapped_text("Warning: " + warning);
+    std::string text = detail::message(
+        fit.converged() ? "Converged: " : "NOT CONVERGED: ", fit.chain_count(),
+        fit.chain_count() == 1 ? " chain x " : " chains x ", fit.draw_count(), " draws",
+        fit.thin() > 1 ? detail::message(" thinned by ", fit.thin()) : std::string(), ", warm-up ",
+        fit.warmup(), ", acceptance ", detail::fixed_text(fit.acceptance_rate(), 2), ", seed ",
+        fit.seed(), "\n");
+    const std::string description = fit.description();
+    if (!description.empty()) detail::add_wrapped(text, {description});
+    for (const std::string& warning : fit.warnings()) {
+      detail::add_wrapped(text, {"Warning: ", warning});
+    }
     out.write(text.data(), std::ssize(text));
     return fit.draw_count() > 0 ? out << fit.summary() : out;
   }
@@ -183,15 +198,23 @@ class Fit {
   }
 
   [[nodiscard]] std::vector<std::string> complaints() const {
-    if (draw_count() == 0 && was_stopped()) return {"The run was stopped before it kept a draw."};
-    if (draw_count() == 0) return {"No draws were kept, so convergence is unchecked."};
+    if (draw_count() == 0) {
+      std::vector<std::string> sentences;
+      detail::add_text(sentences,
+                       {was_stopped() ? "The run was stopped before it kept a draw."
+                                      : "No draws were kept, so convergence is unchecked."});
+      return sentences;
+    }
     const std::lock_guard lock(shared_->mutex);
     return quantities().complaints(record_.min_ess);
   }
 
-  static double mean_of(const Eigen::MatrixXd& x) { return x(0) + (x.array() - x(0)).mean(); }
+  static double mean_of(const Eigen::MatrixXd& x) {
+    return detail::spans::mean(detail::spans::all(x));
+  }
   static double sd_of(const Eigen::MatrixXd& x) {
-    return std::sqrt((x.array() - mean_of(x)).square().sum() / static_cast<double>(x.size() - 1));
+    return std::sqrt(detail::spans::scatter(detail::spans::all(x)) /
+                     static_cast<double>(x.size() - 1));
   }
 
   [[nodiscard]] Eigen::VectorXd by_parameter(double (*statistic)(const Eigen::MatrixXd&)) const {

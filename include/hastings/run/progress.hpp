@@ -31,7 +31,7 @@ struct Progress {
 namespace detail {
 
 inline std::string duration_text(double seconds) {
-  const auto whole = static_cast<long long>(std::fmin(std::round(seconds), 1e12));
+  const auto whole = static_cast<Index>(std::fmin(std::round(seconds), 1e12));
   if (whole < 100) return message(whole, " s");
   if (whole < 3600) return message(whole / 60, " min ", whole % 60, " s");
   if (whole < 360'000) return message(whole / 3600, " h ", whole / 60 % 60, " min");
@@ -40,24 +40,27 @@ inline std::string duration_text(double seconds) {
 
 /// At most 79 characters.
 inline std::string progress_text(const Progress& progress) {
-  constexpr std::size_t width = 20;
-  std::string bar(width, '-');
-  if (std::isnan(progress.fraction)) {  // a marker that goes to and fro
-    const auto step = static_cast<int>(std::fmod(5 * progress.seconds, 2 * (width - 3)));
-    bar.replace(static_cast<std::size_t>(std::abs(step - int{width - 3})), 3, "###");
-  } else {
-    std::fill_n(bar.begin(), static_cast<int>(width * std::clamp(progress.fraction, 0.0, 1.0)),
-                '#');
-  }
+  constexpr int width = 20;
+  const bool is_unknown = std::isnan(progress.fraction);  // then a marker goes to and fro
+  const int first =
+      is_unknown ? std::abs(static_cast<int>(std::fmod(5 * progress.seconds, 2 * (width - 3))) -
+                            (width - 3))
+                 : 0;
+  const int end =
+      is_unknown ? first + 3 : static_cast<int>(width * std::clamp(progress.fraction, 0.0, 1.0));
+  char bar[width + 1] = {};
+  for (int i = 0; i < width; ++i) bar[i] = i >= first && i < end ? '#' : '-';
   std::string text =
       message(progress.phase == Progress::Phase::warm_up ? "warm-up" : "sampling", " [", bar, "]");
   if (!std::isnan(progress.acceptance_rate)) {
-    text += "  accept " + fixed_text(progress.acceptance_rate, 2);
+    append(text, message("  accept ", fixed_text(progress.acceptance_rate, 2)));
   }
-  if (progress.ess < 1e15) text += message("  ESS ~", std::llround(progress.ess));
-  text += std::isnan(progress.seconds_left) ? "  " + duration_text(progress.seconds) + " so far"
-                                            : "  " + duration_text(progress.seconds_left) + " left";
-  return text.substr(0, 79);
+  if (progress.ess < 1e15)
+    append(text, message("  ESS ~", static_cast<Index>(std::round(progress.ess))));
+  const bool has_end = !std::isnan(progress.seconds_left);
+  append(text, message("  ", duration_text(has_end ? progress.seconds_left : progress.seconds),
+                       has_end ? " left" : " so far"));
+  return message(std::string_view(text).substr(0, 79));
 }
 
 /// Rewrites one line of stderr once a run has taken a second, and leaves nothing behind.
@@ -70,10 +73,9 @@ class ProgressLine {
 
   void show(const Progress& progress) {
     if (progress.seconds < 1 || progress.phase == Progress::Phase::finished) return erase();
-    std::string text = progress_text(progress);
+    const std::string text = progress_text(progress);
     width_ = (std::max)(width_, text.size());
-    text.resize(width_, ' ');
-    std::fputs(('\r' + text).c_str(), stderr);
+    std::fprintf(stderr, "\r%-*s", static_cast<int>(width_), text.c_str());
   }
 
   void erase() {

@@ -12,6 +12,7 @@
 
 #include "hastings/diagnostics/convergence.hpp"
 #include "hastings/kernels/report.hpp"
+#include "hastings/math/spans.hpp"
 #include "hastings/model/parameters.hpp"
 #include "hastings/run/derived.hpp"
 #include "hastings/run/draw_store.hpp"
@@ -27,6 +28,14 @@ inline bool is_at_limit(double x, const Constraint& constraint) {
          (is_bounded && gap < 1e-15 * std::abs(x));
 }
 
+inline bool is_often_at_limit(spans::Input draws, const Constraint& constraint) {
+  const auto [least, greatest] = spans::range(draws);
+  if (!is_at_limit(least, constraint) && !is_at_limit(greatest, constraint)) return false;
+  Index count = 0;
+  for (const double x : draws) count += is_at_limit(x, constraint) ? 1 : 0;
+  return count > draws.size / 1000;
+}
+
 /// Quantities count from 0: the parameters, and then the derived ones.
 class Quantities {
  public:
@@ -35,7 +44,9 @@ class Quantities {
       : store_(std::move(store)), thin_(thin), report_(std::move(report)) {
     for (const Parameter& parameter : parameters) {
       for (Index i = 0; i < parameter.size(); ++i) {
-        entries_.push_back({parameter.name_of(i), parameter.constraint(), parameter.start()[i]});
+        Entry& added = append(parameter.name_of(i));
+        added.constraint = parameter.constraint();
+        added.start = parameter.start()[i];
       }
     }
   }
@@ -55,43 +66,34 @@ class Quantities {
 
   /// Computes it at once, so that nothing is called after what it refers to has gone.
   void derive(const Derived& derived) {
-    std::vector<Eigen::MatrixXd> columns;
-    Eigen::VectorXd result;
-    store_->for_each_draw([&](Index chain, Index t, const Eigen::VectorXd* values) {
-      if (values != nullptr) derived.evaluate(*values, result);
-      if (chain == 0 && t == 0) {
-        columns.assign(static_cast<std::size_t>(result.size()),
-                       Eigen::MatrixXd(store_->draws(), store_->chains()));
-      }
-      if (result.size() != std::ssize(columns)) {
-        fail(derived.name(), " has ", columns.size(), " elements at one draw and ", result.size(),
-             " at another");
-      }
-      Index i = 0;
-      for (Eigen::MatrixXd& column : columns) {
-        column(t, chain) = values != nullptr ? result[i++] : column(t - 1, chain);
-      }
-    });
-    for (Index i = 0; i < result.size(); ++i) {
-      if (find(derived.name_of(i))) fail("two quantities are named ", derived.name_of(i));
+    const Derived::Table table = derived.over(*store_);
+    for (Index i = 0; i < table->cols(); ++i) {
+      Entry& added = add(derived.name_of(i));
+      added.derived = table;
+      added.column = i;
     }
-    Index i = 0;
-    for (Eigen::MatrixXd& column : columns) {
-      entries_.push_back({derived.name_of(i++),
-                          {},
-                          not_a_number,
-                          std::make_shared<Eigen::MatrixXd>(std::move(column))});
+  }
+
+  /// Tries quantities at the start, so that a mistake in one doesn't waste a whole run.
+  static void try_at_start(Parameters parameters, const std::vector<Derived>& all) {
+    const Eigen::VectorXd start = parameters.start();
+    Quantities trial(parameters, nullptr, 1, nullptr);
+    Eigen::VectorXd result;
+    for (const Derived& derived : all) {
+      derived.evaluate(start, result);
+      for (Index i = 0; i < result.size(); ++i) trial.add(derived.name_of(i));
+      parameters.add({derived.name(), 0.0});
     }
   }
 
   /// Makes `out` the iterations x chains matrix of quantity `j`.
   void chains(Index j, Eigen::MatrixXd& out) const {
-    if (entry(j).derived) {
-      out = *entry(j).derived;
-      return;
-    }
     if (out.rows() != store_->draws()) out = fresh_matrix(store_->draws(), store_->chains());
-    store_->expand(j, 1, out.data());
+    if (entry(j).derived) {
+      std::copy_n(spans::column(*entry(j).derived, entry(j).column).data, out.size(), out.data());
+    } else {
+      store_->expand(j, 1, out.data());
+    }
   }
 
   /// Buffers that diagnosing one quantity after another can share.
@@ -104,15 +106,11 @@ class Quantities {
     Entry& known = entries_[static_cast<std::size_t>(j)];
     if (known.row) return *known.row;
     chains(j, scratch.chains);
-    const auto draws = scratch.chains.array();
-    if (!known.derived && (is_at_limit(draws.minCoeff(), known.constraint) ||
-                           is_at_limit(draws.maxCoeff(), known.constraint))) {
-      const auto at_limit = [&](double x) { return is_at_limit(x, known.constraint); };
-      known.is_at_limit = draws.unaryExpr(at_limit).count() > draws.size() / 1000;
-    }
+    const spans::Input draws = spans::all(scratch.chains);
+    if (!known.derived) known.is_at_limit = is_often_at_limit(draws, known.constraint);
     // A discrete parameter may be certain, but only a value that the chains went to can show that.
     const bool may_be_constant =
-        known.derived != nullptr || (known.constraint.is_discrete() && draws(0, 0) != known.start);
+        known.derived != nullptr || (known.constraint.is_discrete() && draws[0] != known.start);
     known.row = SummaryRow{scratch.workspace(scratch.chains), known.name, may_be_constant};
     if (report_) report_->adjust(*known.row, scratch.chains, thin_);
     return *known.row;
@@ -138,34 +136,47 @@ class Quantities {
     std::vector<std::string> sentences = hastings::complaints(summary(), min_ess);
     std::vector<std::string> names;
     for (const Entry& known : entries_) {
-      if (known.is_at_limit) names.push_back(known.name);
+      if (known.is_at_limit) add_text(names, {known.name});
     }
     if (!names.empty()) {
-      sentences.push_back("The draws of " + list_text(names, 3) +
-                          " reach the limits of a double: the posterior is improper, or needs "
-                          "another scale.");
+      add_text(sentences, {"The draws of ", list_text(names, 3),
+                           " reach the limits of a double: the posterior is improper, or needs "
+                           "another scale."});
     }
     for (const Entry& known : entries_) {
       if (!known.constraint.is_discrete() || known.row->defect != Defect::constant) continue;
       if (known.row->derived) continue;
-      sentences.push_back("If " + known.name +
-                          " is certain, start it at another value to show that. If it can only"
-                          " change together with others, it needs a proposal that moves them all.");
+      add_text(sentences,
+               {"If ", known.name,
+                " is certain, start it at another value to show that. If it can only"
+                " change together with others, it needs a proposal that moves them all."});
       break;
     }
-    for (std::string& sentence : kernel_complaints()) sentences.push_back(std::move(sentence));
+    for (const std::string& sentence : kernel_complaints()) add_text(sentences, {sentence});
     return sentences;
   }
 
  private:
   struct Entry {
     std::string name;
-    Constraint constraint;
+    Constraint constraint = {};
     double start = not_a_number;
-    std::shared_ptr<const Eigen::MatrixXd> derived = {};
+    /// The table that a derived quantity is a column of.
+    Derived::Table derived = {};
+    Index column = 0;
     std::optional<SummaryRow> row = {};
     bool is_at_limit = false;
   };
+
+  [[gnu::noinline]] Entry& append(std::string name) {
+    entries_.emplace_back().name = std::move(name);
+    return entries_.back();
+  }
+
+  Entry& add(std::string name) {
+    if (find(name)) fail("two quantities are named ", name);
+    return append(std::move(name));
+  }
 
   [[nodiscard]] const Entry& entry(Index j) const { return entries_[static_cast<std::size_t>(j)]; }
 
@@ -174,5 +185,9 @@ class Quantities {
   std::shared_ptr<const Report> report_;
   std::vector<Entry> entries_;
 };
+
+inline void check_derived(const Parameters& parameters, const std::vector<Derived>& all) {
+  if (!all.empty()) Quantities::try_at_start(parameters, all);
+}
 
 }  // namespace hastings::detail

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <memory>
 #include <string>
@@ -139,7 +138,7 @@ class Runner {
     const Index columns = record_.parameters.size() + 1;
     const Index most = (std::min)(Index{4096}, (Index{1} << 18) / (plan_.chains * columns));
     const Index end = made_ + stride_ * std::clamp(most / stride_, Index{1}, stored);
-    std::size_t used = 0;
+    Index used = 0;
     if (made_ < saved_) {
       DrawBlock& block = blocks_[used++];
       block.reset(columns, (std::min)(end, saved_) - made_);
@@ -153,7 +152,7 @@ class Runner {
       if (supervisor_.has_checkpoint()) supervisor_.keeper().add_draws(block);
       feed_sinks(block);
     }
-    if (options_.keep_draws) store_->append(thinned({blocks_.data(), used}, stride_));
+    if (options_.keep_draws) store_->append(thinned({blocks_, used}, stride_));
   }
 
   /// Fills the block with one of every `stride` draws.
@@ -165,21 +164,7 @@ class Runner {
 
   /// The block holds the latest draws.
   void feed_sinks(const DrawBlock& block) const {
-    const auto sinks = supervisor_.sinks();
-    if (sinks.empty()) return;
-    const Index size = record_.parameters.size();
-    std::vector<MoveLog::Reader> readers(block.logs().begin(), block.logs().end());
-    for (Index iteration = made_ - block.draws(); iteration < made_; ++iteration) {
-      Index chain = 0;
-      for (MoveLog::Reader& reader : readers) {
-        reader.next();
-        for (Index c = 0; c < reader.current().cols(); ++c) {
-          const double* values = &reader.current()(0, c);
-          const Draw draw{chain++, iteration, values[size], {values, size}};
-          for (const AnySink& sink : sinks) sink(draw);
-        }
-      }
-    }
+    AnySink::feed(supervisor_.sinks(), block, made_ - block.draws());
   }
 
   [[gnu::cold]] void attend_to_watchers(Index goal) {
@@ -248,18 +233,19 @@ class Runner {
   Fit finish(Quantities result) {
     for (const AnySink& sink : supervisor_.sinks()) sink.end();
     record_.transitions = transitions();
-    record_.nans = sampler_.nans();
+    sampler_.conclude(record_);
     return {std::move(record_), std::move(result)};
   }
 
   [[nodiscard, gnu::cold]] Fit give_up(Fit fit) const {
     std::string text =
         message("hastings: not converged after ", made_, " draws per chain (max_draws).");
-    for (const std::string& warning : fit.warnings()) text += " " + warning;
-    supervisor_.warn(text +
-                     " Check that the posterior is proper and that every parameter is identified."
-                     " Then try another parameterisation (non-centred, say), ordering the labels"
-                     " of a mixture, or a larger max_draws.");
+    for (const std::string& warning : fit.warnings()) text = message(text, " ", warning);
+    supervisor_.warn(
+        message(text,
+                " Check that the posterior is proper and that every parameter is identified."
+                " Then try another parameterisation (non-centred, say), ordering the labels"
+                " of a mixture, or a larger max_draws."));
     return fit;
   }
 
@@ -269,7 +255,7 @@ class Runner {
   const Plan& plan_;
   RunRecord record_;
   std::shared_ptr<DrawStore> store_;
-  std::array<DrawBlock, 2> blocks_;  // a stretch may begin with saved draws and end with new ones
+  DrawBlock blocks_[2];  // a stretch may begin with saved draws and end with new ones
   double autocorrelation_time_;
   Schedule schedule_;
   Pace pace_;

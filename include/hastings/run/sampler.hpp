@@ -11,7 +11,7 @@
 #include "hastings/kernels/kernel.hpp"
 #include "hastings/kernels/report.hpp"
 #include "hastings/run/chains.hpp"
-#include "hastings/run/draw_store.hpp"
+#include "hastings/run/fit.hpp"
 
 namespace hastings::detail {
 
@@ -27,7 +27,8 @@ class Sampler {
   /// density. Returns how many steps were accepted.
   virtual std::int64_t fill(DrawBlock& block, Index thin) = 0;
 
-  virtual NanTally nans() = 0;
+  /// Fills in the NaNs and the last points.
+  virtual void conclude(RunRecord& record) = 0;
 
   /// Null unless the kernel has something to report.
   virtual std::shared_ptr<const Report> report() = 0;
@@ -51,10 +52,9 @@ class KernelSampler final : public Sampler {
   }
 
   DrawBlock empty_block() override {
-    std::vector<MoveLog> logs;
-    chains_.for_each_group_in_order(
-        [&](auto& group) { logs.emplace_back(group.first_chain, group.chains); });
-    return DrawBlock(std::move(logs));
+    DrawBlock block;
+    chains_.for_each_group_in_order([&](auto& group) { block.add_group(group.chains); });
+    return block;
   }
 
   std::int64_t fill(DrawBlock& block, Index thin) override {
@@ -63,13 +63,17 @@ class KernelSampler final : public Sampler {
     return accepted;
   }
 
-  NanTally nans() override {
-    NanTally total;
+  void conclude(RunRecord& record) override {
+    NanTally& total = record.nans;
+    LastPoints& last = record.last_points;
+    last.positions.resize(chains_.dimension(), chains_.size());
+    last.log_densities.resize(1, chains_.size());
     chains_.for_each_group_in_order([&](auto& group) {
-      if (total.count == 0) total.first = group.scorer.nans().first;
+      if (total.count == 0) total.first = Eigen::VectorXd(group.scorer.nans().first);
       total.count += group.scorer.nans().count;
+      group.store(state_of(group).current.position, last.positions);
+      group.store(&state_of(group).current.log_density, last.log_densities);
     });
-    return total;
   }
 
   std::shared_ptr<const Report> report() override {
@@ -110,8 +114,8 @@ class KernelSampler final : public Sampler {
 
   template <class Group>
   [[gnu::noinline]] void init(Group& group) {
-    states_[static_cast<std::size_t>(group.number)] =
-        std::make_shared<State<Group>>(kernel_.init(group.scorer, group.point));
+    states_[static_cast<std::size_t>(group.number)].fill(
+        [&] { return kernel_.init(group.scorer, group.point); });
   }
 
   template <class Point>
@@ -125,7 +129,7 @@ class KernelSampler final : public Sampler {
 
   template <class Group>
   State<Group>& state_of(const Group& group) {
-    return *static_cast<State<Group>*>(states_[static_cast<std::size_t>(group.number)].get());
+    return states_[static_cast<std::size_t>(group.number)].template as<State<Group>>();
   }
 
   template <class Group>
@@ -157,7 +161,7 @@ class KernelSampler final : public Sampler {
 
   K kernel_;
   Chains& chains_;
-  std::vector<std::shared_ptr<void>> states_;  // of two types, as the groups are
+  std::vector<Box> states_;
 };
 
 }  // namespace hastings::detail

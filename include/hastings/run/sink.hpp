@@ -9,10 +9,13 @@
 #include <optional>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "hastings/math/eigen.hpp"
 #include "hastings/math/message.hpp"
+#include "hastings/math/spans.hpp"
 #include "hastings/model/parameters.hpp"
+#include "hastings/run/draw_store.hpp"
 
 namespace hastings {
 
@@ -45,9 +48,13 @@ concept Sink = std::invocable<T&, const Draw&>;
 /// Refers to a named sink, so that its owner can read it afterwards, and owns a temporary one.
 class AnySink {
  public:
+  using List = detail::spans::Span<const AnySink>;
+
   template <class S>
   requires(!std::same_as<std::remove_cvref_t<S>, AnySink> && Sink<S>)
-      AnySink(S&& sink) {  // NOLINT(bugprone-forwarding-reference-overload): it is constrained
+      // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): it is constrained
+      AnySink(S&& sink)
+      : feed_(&feed_all<std::void_t<S>>) {
     if constexpr (std::is_lvalue_reference_v<S>) {
       send_ = [target = &sink](const Event& event) { deliver(*target, event); };
     } else if constexpr (std::copy_constructible<S>) {
@@ -65,7 +72,30 @@ class AnySink {
   void flush() const { send_({.call = Call::flush}); }
   void end() const { send_({.call = Call::end}); }
 
+  /// Hands them every draw of a block whose last column is the log density.
+  static void feed(List sinks, const detail::DrawBlock& block, Index first_iteration) {
+    if (sinks.size > 0) sinks[0].feed_(sinks, block, first_iteration);
+  }
+
  private:
+  // Only a program that has a sink compiles this.
+  template <class>
+  static void feed_all(List sinks, const detail::DrawBlock& block, Index first_iteration) {
+    const Index size = block.columns() - 1;
+    std::vector<detail::MoveLog::Reader> readers(block.logs().begin(), block.logs().end());
+    for (Index t = 0; t < block.draws(); ++t) {
+      Index chain = 0;
+      for (detail::MoveLog::Reader& reader : readers) {
+        reader.next();
+        for (Index c = 0; c < reader.current().cols(); ++c) {
+          const double* values = &reader.current()(0, c);
+          const Draw draw{chain++, first_iteration + t, values[size], {values, size}};
+          for (const AnySink& sink : sinks) sink(draw);
+        }
+      }
+    }
+  }
+
   enum class Call { draw, check, begin, flush, end };
 
   struct Event {
@@ -97,6 +127,7 @@ class AnySink {
   }
 
   std::function<void(const Event&)> send_;
+  void (*feed_)(List, const detail::DrawBlock&, Index);
 };
 
 /// A sink that keeps each parameter's mean and variance over all chains, in constant memory.
@@ -104,27 +135,32 @@ class RunningMoments {
  public:
   void operator()(const Draw& draw) {
     if (count_ == 0) {
-      mean_ = draw.values;
-      squares_.setZero(mean_.size());
+      mean_ = detail::spans::filled(draw.values.size(), 0);
+      squares_ = detail::spans::filled(draw.values.size(), 0);
     } else if (draw.values.size() != mean_.size()) {
       detail::fail("a RunningMoments that holds ", mean_.size(), " parameters was given ",
                    draw.values.size());
     }
     const double weight = 1 / static_cast<double>(++count_);
     for (Index j = 0; j < mean_.size(); ++j) {  // Welford's update
-      const double gap = draw.values[j] - mean_[j];
+      const double value = draw.values.data()[j];
+      const double gap = value - mean_[j];
       mean_[j] += gap * weight;
-      squares_[j] += gap * (draw.values[j] - mean_[j]);
+      squares_[j] += gap * (value - mean_[j]);
     }
   }
 
   [[nodiscard]] std::int64_t count() const { return count_; }
   [[nodiscard]] Eigen::VectorXd mean() const { return mean_; }
   [[nodiscard]] Eigen::VectorXd variance() const {
-    return squares_ / static_cast<double>(count_ - 1);
+    Eigen::VectorXd result = squares_;
+    for (double& x : detail::spans::all(result)) x /= static_cast<double>(count_ - 1);
+    return result;
   }
   [[nodiscard]] Eigen::VectorXd sd() const {
-    return variance().unaryExpr([](double v) { return std::sqrt(v); });
+    Eigen::VectorXd result = variance();
+    for (double& x : detail::spans::all(result)) x = std::sqrt(x);
+    return result;
   }
 
  private:

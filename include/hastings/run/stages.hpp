@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -124,17 +123,21 @@ class Stages : public StageRunner {
       if (owns(track.id.second)) mine(track.entries);
     }
     const std::vector<std::string> all = spread_over_->exchange(mine.written());
-    std::vector<Archive> theirs(all.begin(), all.end());
-    for (TaskTrack& track : tracks) {
-      if (owns(track.id.second)) continue;
-      Archive& source = theirs[static_cast<std::size_t>(track.id.second) % all.size()];
-      if (source.unread().empty()) disagree();
-      const std::string from_file = std::move(track.entries);
-      source(track.entries);
-      if (!track.entries.starts_with(from_file)) track.saved = 0;
-      // A few values are computed here too, in case the ranks were given different data.
-      track.to_verify = track.id.first < 3 && track.id.second < spread_over_->size() ? 2 : 0;
+    for (std::size_t rank = 0; rank < all.size(); ++rank) {
+      Archive source(all[rank]);
+      for (std::size_t i = rank; i < tracks.size(); i += all.size()) {
+        if (!owns(tracks[i].id.second)) take(source, tracks[i]);
+      }
     }
+  }
+
+  void take(Archive& source, TaskTrack& track) const {
+    if (source.unread().empty()) disagree();
+    const std::string from_file = std::move(track.entries);
+    source(track.entries);
+    if (!track.entries.starts_with(from_file)) track.saved = 0;
+    // A few values are computed here too, in case the ranks were given different data.
+    track.to_verify = track.id.first < 3 && track.id.second < spread_over_->size() ? 2 : 0;
   }
 
   Index stages_ = 0;

@@ -7,10 +7,8 @@
 #include <concepts>
 #include <cstdio>
 #include <exception>
-#include <functional>
 #include <memory>
 #include <mutex>
-#include <span>
 #include <string>
 #include <thread>
 #include <utility>
@@ -80,8 +78,8 @@ class Supervisor final : Stages {
   [[nodiscard]] double seconds() const { return watch_.seconds(); }
 
   /// Only the first rank feeds sinks and writes to stderr.
-  [[nodiscard]] std::span<const AnySink> sinks() const {
-    return std::span(options().sinks).first(is_first_rank_ ? options().sinks.size() : 0);
+  [[nodiscard]] AnySink::List sinks() const {
+    return {options().sinks.data(), is_first_rank_ ? std::ssize(options().sinks) : 0};
   }
   void warn(const std::string& text) {
     line_.erase();
@@ -144,7 +142,7 @@ class Supervisor final : Stages {
     return draws;
   }
 
-  Fit run(const std::function<Fit(Supervisor&)>& body) {
+  Fit run(FunctionRef<Fit(Supervisor&)> body) {
     Fit fit = run_or_stop(body);
     if (is_taping_) save({});
     progress_.phase = Progress::Phase::finished;
@@ -158,7 +156,7 @@ class Supervisor final : Stages {
   static constexpr std::size_t max_unsaved_bytes = std::size_t{1} << 25;
   static constexpr std::size_t max_tape_bytes = std::size_t{1} << 28;
 
-  Fit run_or_stop(const std::function<Fit(Supervisor&)>& body) {
+  Fit run_or_stop(FunctionRef<Fit(Supervisor&)> body) {
     // Both are replaced even by null, since a target may itself call `sample`.
     const Replaced<StageRunner*> stages(current_stage_runner, is_watched() ? this : nullptr);
     const Replaced<Track*> track(current_track, nullptr);
@@ -190,13 +188,11 @@ class Supervisor final : Stages {
     for (const Parameter& parameter : parameters()) {
       const Constraint& constraint = parameter.constraint();
       archive.expect("the parameter", message(parameter.name(), " of size ", parameter.size()));
-      archive.expect(
-          "constraint on " + parameter.name(),
-          std::tuple(static_cast<int>(constraint.kind), constraint.lower, constraint.upper));
+      archive.expect_all(message("constraint on ", parameter.name()),
+                         static_cast<int>(constraint.kind), constraint.lower, constraint.upper);
     }
     archive.expect("start", parameters().start());
-    archive.expect("kernel, or other settings of it",
-                   std::vector(setup_.kernel.begin(), setup_.kernel.end()));
+    archive.expect_all("kernel, or other settings of it", setup_.kernel);
   }
 
   void persist_seed(Archive& archive) {
@@ -292,8 +288,7 @@ class Supervisor final : Stages {
 };
 
 /// Runs `body`, which makes the fit.
-[[gnu::noinline]] inline Fit supervise(const RunSetup& setup,
-                                       const std::function<Fit(Supervisor&)>& body) {
+[[gnu::noinline]] inline Fit supervise(const RunSetup& setup, FunctionRef<Fit(Supervisor&)> body) {
   try {
     return Supervisor(setup).run(body);
   } catch (const ArchiveError& error) {

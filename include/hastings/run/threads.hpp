@@ -4,12 +4,11 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
-#include <functional>
 #include <thread>
 #include <utility>
-#include <vector>
 
 #include "hastings/math/eigen.hpp"
+#include "hastings/math/function_ref.hpp"
 
 namespace hastings::detail {
 
@@ -32,7 +31,7 @@ class Threads;
 /// Takes over the outermost calls of `Threads::for_each` on the thread of a watched run.
 class StageRunner {
  public:
-  virtual void run_stage(Threads& threads, Index tasks, const std::function<void(Index)>& task) = 0;
+  virtual void run_stage(Threads& threads, Index tasks, const FunctionRef<void(Index)>& task) = 0;
 
  protected:
   ~StageRunner() = default;
@@ -42,7 +41,7 @@ inline thread_local StageRunner* current_stage_runner = nullptr;
 
 class Threads {
  public:
-  using Task = std::function<void(Index)>;
+  using Task = FunctionRef<void(Index)>;
 
   explicit Threads(Index count) : count_(count) {}
 
@@ -69,21 +68,21 @@ class Threads {
         if (!cancelled_.exchange(true)) error = std::current_exception();
       }
     };
-    {
-      std::vector<JoinedThread> helpers(static_cast<std::size_t>((std::min)(count_, tasks) - 1));
-      for (JoinedThread& helper : helpers) helper.thread = std::thread(work);
-      work();
-    }
+    run_on((std::min)(count_, tasks), work);
     if (error) std::rethrow_exception(error);
   }
 
  private:
   struct JoinedThread {
     std::thread thread;
-    ~JoinedThread() {
-      if (thread.joinable()) thread.join();
-    }
+    ~JoinedThread() { thread.join(); }
   };
+
+  static void run_on(Index threads, FunctionRef<void()> work) {
+    if (threads == 1) return work();
+    const JoinedThread helper{std::thread(work)};
+    run_on(threads - 1, work);
+  }
 
   Index count_;
   std::atomic<bool> cancelled_ = false;
