@@ -1,9 +1,7 @@
 // The estimators against known answers, and their verdicts.
-#include <sstream>
 #include <string>
 
-#include "evidence/models.hpp"
-#include "support/catch.hpp"
+#include "evidence/checks.hpp"
 
 namespace hs = hastings;
 
@@ -13,56 +11,19 @@ using Eigen::MatrixXd;
 using Eigen::VectorXd;
 using hs::Index;
 using testing::AnyDensity;
+using testing::check_refused;
+using testing::check_right;
+using testing::estimates;
 using testing::KnownModel;
-
-std::string printed(const auto& value) {
-  std::ostringstream out;
-  out << value;
-  return out.str();
-}
-
-void check_right(const KnownModel& model, const hs::Evidence& z) {
-  INFO(model.name << ", exactly " << model.log_z << ": " << z);
-  CHECK(z.reliable());
-  CHECK(std::abs(model.score(z)) < 4);
-}
-
-void check_refused(const hs::Evidence& z, const char* reason) {
-  CHECK_FALSE(z.reliable());
-  CHECK_ERROR(reason, z.log_z());
-  CHECK_CONTAINS(printed(z), "NOT RELIABLE");
-}
-
-/// The estimators that should work on any model.
-std::vector<hs::Evidence> estimates(const KnownModel& model, const auto& draws) {
-  return {hs::evidence(model.target, draws),
-          hs::bridge_sampling(model.target, draws, {.warp = false}),
-          hs::importance_sampling(model.target, draws),
-          hs::truncated_harmonic_mean(model.target, draws),
-          hs::learnt_harmonic_mean(model.target, draws)};
-}
+using testing::normal_draws;
+using testing::printed;
+using testing::two_modes;
 
 void check_model(const KnownModel& model) {
   for (const hs::Evidence& z : estimates(model, model.fit({.seed = 1}))) check_right(model, z);
 }
 
-MatrixXd normal_draws(Index rows, Index columns, std::uint64_t seed = 1) {
-  hs::Stream<double> stream(seed);
-  MatrixXd draws(rows, columns);
-  for (double& x : draws.reshaped()) x = stream.normal();
-  return draws;
-}
-
 hs::Evidence stated(double log_z, double error) { return {"stated", {log_z, error}}; }
-
-const KnownModel two_modes{"two modes",
-                           [](const auto& x) { return hs::uniform_lpdf(x[0], -50, 50); },
-                           [](const auto& x) {
-                             return hs::log_mix(0.5, hs::normal_lpdf(x[0], -10, 1),
-                                                hs::normal_lpdf(x[0], 10, 1));
-                           },
-                           {{"x", 10.0}},
-                           -std::log(100)};
 
 }  // namespace
 
@@ -225,36 +186,6 @@ TEST_CASE("a tempered fit gives its stepping stones, if they are sound", "[evide
   check_refused(hs::evidence(two_modes.target, temper({.draws = 20, .seed = 1})), "round trips");
 }
 
-TEST_CASE("errors allow for autocorrelation", "[evidence]") {
-  const auto target = [](double x) { return hs::logistic_lpdf(x, 0, 1); };
-  constexpr int runs = 100;
-  double squares[2] = {};
-  for (int run = 0; run < runs; ++run) {
-    MatrixXd draws = normal_draws(8000, 1, run);
-    for (Index i = 1; i < draws.size(); ++i)
-      draws(i) = 0.9 * draws(i - 1) + std::sqrt(0.19) * draws(i);
-    const hs::ExternalDraws chain{draws.unaryExpr([](double z) { return hs::logit(hs::Phi(z)); })};
-    int k = 0;
-    for (const auto& z :
-         {hs::evidence(target, chain), hs::truncated_harmonic_mean(target, chain)}) {
-      squares[k++] += hs::square(z.log_z() / z.std_error());
-    }
-  }
-  for (const double sum : squares) CHECK(std::abs(sum - runs) < 4 * std::sqrt(2 * runs));
-}
-
-TEST_CASE("with no target, an ellipsoid across a valley is not trusted", "[evidence]") {
-  hs::ExternalDraws external{.draws = normal_draws(8000, 1), .chains = 4};
-  external.log_density.resize(8000);
-  for (hs::Index i = 0; i < 8000; ++i) {
-    external.log_density[i] = hs::std_normal_lpdf(external.draws(i, 0)) - std::numbers::ln2;
-    external.draws(i, 0) += i % 2 == 0 ? 20 : -20;
-  }
-  CHECK_FALSE(hs::truncated_harmonic_mean(external).reliable());
-  const hs::Evidence learnt = hs::evidence(external);
-  CHECK(std::abs(learnt.log_z()) < 4 * learnt.std_error());
-}
-
 TEST_CASE("whole numbers are summed over", "[evidence]") {
   const KnownModel model{"count",
                          [](const auto& k) { return -hs::lgamma(k[0] + 1); },
@@ -262,41 +193,6 @@ TEST_CASE("whole numbers are summed over", "[evidence]") {
                          {{"k", 1, hs::integer(0, 1000)}},
                          1};
   check_model(model);
-}
-
-TEST_CASE("draws and log densities from another sampler are enough", "[evidence]") {
-  // theta ~ Exp(1), and a likelihood of exp(-theta / 5).
-  const KnownModel model{"external", testing::flat(), testing::flat(), {}, -std::log(1.2)};
-  hs::Stream<double> stream(1);
-  hs::ExternalDraws external{.draws = MatrixXd(8000, 1), .chains = 4};
-  for (double& x : external.draws.reshaped()) x = stream.exponential() / 1.2;
-  external.log_likelihood = -external.draws / 5;
-  external.log_density = external.log_likelihood - external.draws;
-  for (int declared = 0; declared < 2; ++declared) {
-    check_right(model, hs::evidence(external));
-    check_right(model, hs::truncated_harmonic_mean(external));
-    check_right(model, hs::harmonic_mean(external));
-    external.parameters = {{"theta", 1.0, hs::positive}};
-  }
-
-  external.log_likelihood[7] = hs::not_a_number;
-  CHECK_ERROR("log_likelihood[7] is nan", hs::harmonic_mean(external));
-  external.log_density.resize(0);
-  CHECK_ERROR("log_density has 0 values", hs::evidence(external));
-  external.draws(5) = -1;
-  CHECK_ERROR("theta is -1 in row 5", hs::evidence(external));
-  external.chains = 3;
-  CHECK_ERROR("chains is 3", hs::evidence(external));
-}
-
-TEST_CASE("repeated draws are evaluated once", "[evidence]") {
-  const MatrixXd distinct = normal_draws(1000, 1);
-  MatrixXd draws(4000, 1);
-  for (Index i = 0; i < draws.size(); ++i) draws(i) = distinct(i / 4);
-  int calls = 0;
-  const auto target = [&](double x) { return ++calls, -x * x / 2; };
-  CHECK(hs::evidence(target, hs::ExternalDraws{draws}, {.proposals = 101}).reliable());
-  CHECK(calls == 2 * (500 + 101));
 }
 
 TEST_CASE("too few draws are unreliable, and wrong input is an error", "[evidence]") {

@@ -57,6 +57,14 @@ TEST_CASE("an estimated likelihood gets importance sampling, with enough draws",
   check_right(z, testing::latent_log_z(model));
   CHECK(z.method() == "importance sampling");
   CHECK(z.std_error() < 0.02);
+
+  // The chains' log densities are noisy, so they can't be held against the exact likelihood.
+  const hs::Posterior exact{testing::unit_prior, [&](double x) { return model.log_likelihood(x); }};
+  check_right(hs::evidence(exact, fit), testing::latent_log_z(model));
+  // Draws from elsewhere only make a poor proposal.
+  check_right(hs::evidence(target, draws_around(0.3, 0.2), {.proposals = 4000}),
+              testing::latent_log_z(model));
+  CHECK_FALSE(hs::evidence(target, draws_around(5, 0.1), {.proposals = 4000}).reliable());
 }
 
 TEST_CASE("a particle filter's evidence is the Kalman filter's", "[evidence]") {

@@ -3,10 +3,12 @@
 
 #include <cmath>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "hastings/evidence/free_draws.hpp"
 #include "hastings/evidence/gaussian.hpp"
+#include "hastings/evidence/mismatch.hpp"
 
 namespace hastings::detail {
 
@@ -44,12 +46,13 @@ LogEstimate solve_bridge(const Values& at_draws, Index chains, const Values& at_
   return result;
 }
 
-/// The log of the target's integral. Unless `proposals` is given, there is one for each draw.
+/// Against a Gaussian fitted to the first halves; empty if they have no spread. Unless `proposals`
+/// is given, there is one for each draw.
 template <class = void>
-LogEstimate bridge(const Integrand& target, const FreeDraws& draws, bool warp,
-                   std::optional<Index> proposals, std::uint64_t seed) {
+LogRatios ratios_to_gaussian(const Integrand& target, const FreeDraws& draws, bool warp,
+                             std::optional<Index> proposals, std::uint64_t seed) {
   const auto gaussian = Gaussian::fitted_to(chosen_rows(draws.points(), draws.first_halves()));
-  if (!gaussian) return {.doubts = {no_spread}};
+  if (!gaussian) return {};
 
   Vector<Lanes> image(draws.dimension());
   const auto log_ratio = [&](const Vector<Lanes>& x, const Mask& wanted, Lanes height) {
@@ -59,7 +62,7 @@ LogEstimate bridge(const Integrand& target, const FreeDraws& draws, bool warp,
     }
     return height - gaussian->log_density(x);
   };
-  const Values at_draws = draws.evaluate(
+  Values at_draws = draws.evaluate(
       [&](const Vector<Lanes>& x, const Mask& wanted) {
         const Lanes height = target(x, wanted);  // a draw must be possible, whatever its image is
         return select(height > -infinity, log_ratio(x, wanted, height), height);
@@ -68,13 +71,24 @@ LogEstimate bridge(const Integrand& target, const FreeDraws& draws, bool warp,
 
   Stream<Lanes> stream = stream_for<Lanes>(seed, Purpose::bridge);
   Vector<Lanes> x(draws.dimension());
-  const Values at_proposals =
+  Values at_proposals =
       by_blocks(proposals.value_or(std::ssize(at_draws)), [&](Index /*first*/, int count) {
         gaussian->place(1.0, stream.normals(x.size()), x);
         const Mask wanted = first_lanes(count);
         return log_ratio(x, wanted, target(x, wanted));
       });
-  return solve_bridge(at_draws, draws.chains(), at_proposals);
+  return {std::move(at_draws), draws.chains(), std::move(at_proposals)};
+}
+
+/// The log of the target's integral.
+template <class = void>
+LogEstimate bridge(const Integrand& target, const FreeDraws& draws, bool warp,
+                   std::optional<Index> proposals, std::uint64_t seed) {
+  const LogRatios ratios = ratios_to_gaussian(target, draws, warp, proposals, seed);
+  if (ratios.at_draws.empty()) return {.doubts = {no_spread}};
+  LogEstimate result = solve_bridge(ratios.at_draws, ratios.chains, ratios.at_proposals);
+  doubt_imbalance(result, ratios);
+  return result;
 }
 
 }  // namespace hastings::detail

@@ -23,7 +23,7 @@ class LazyGaussianBlock {
       widths_.push_back(structure.peak(block_[a]).width);
       const Coordinates& others = structure.neighbours(block_[a]);
       for (Index b = 0; b < a; ++b) {
-        if (std::count(others.begin(), others.end(), block_[b]) > 0) pairs_.emplace_back(a, b);
+        if (std::count(others.begin(), others.end(), block_[b]) > 0) pairs_.push_back({a, b});
       }
     }
   }
@@ -64,6 +64,12 @@ class LazyGaussianBlock {
   }
 
  private:
+  /// The places in the block of two coordinates that interact.
+  struct Pair {
+    Index a;
+    Index b;
+  };
+
   [[nodiscard]] Index size() const { return std::ssize(block_); }
 
   /// The height at `z` in standard coordinates.
@@ -102,7 +108,7 @@ class LazyGaussianBlock {
     const auto stepped = [&](Index a, double sign) {
       return section.origin()[block_[a]] + sign * steps[a];
     };
-    Eigen::MatrixXd precision = Eigen::MatrixXd::Zero(size(), size());
+    Eigen::MatrixXd precision = spans::filled(size(), size(), 0);
     std::vector<Section::Move> moves;
     Values f;
     bool are_fit = false;
@@ -161,7 +167,7 @@ class LazyGaussianBlock {
 
   Coordinates block_;
   Values widths_;
-  std::vector<std::pair<Index, Index>> pairs_;  // places in the block of those that interact
+  std::vector<Pair> pairs_;
 };
 using GaussianBlock = LazyGaussianBlock<>;
 

@@ -35,7 +35,7 @@ auto estimate_from(T& target, const D& draws, const EvidenceOptions& options,
   static_assert(!EstimatedPosterior<T>,
                 "this estimator needs an exact likelihood: for an estimated one, use hs::evidence");
   Problem problem(draws, options);
-  const Heights density{problem.erase<StartOf<T, D>>(target)};
+  const Heights density{problem.density_of<StartOf<T, D>>(target)};
   problem.normalise<StartOf<T, D>>(target);
   return estimator(density, problem);
 }
@@ -55,7 +55,7 @@ inline const char* bridge_name(bool warp) {
 template <class = void>
 Evidence best_for_exact(const Heights& density, const Problem& problem) {
   const LogEstimate found = bridged(density, problem);
-  if (const auto& report = problem.draws().tempering(); report && problem.is_sound()) {
+  if (const auto& report = problem.draws().tempering(); report && problem.is_as_sampled()) {
     if (const auto stones = stepping_stones(*report, found)) return {"stepping stones", *stones};
   }
   return {bridge_name(problem.warp()), found};
@@ -127,7 +127,7 @@ Evidence importance_sampling(T&& target, const D& draws, const EvidenceOptions& 
     if constexpr (detail::EstimatedPosterior<std::remove_reference_t<T>>) {
       return problem.sample_estimates<Start>(target);
     } else {
-      return detail::importance_sample(problem.erase<Start>(target), problem.draws(),
+      return detail::importance_sample(problem.density_of<Start>(target), problem.draws(),
                                        problem.proposals(), Index{1} << 18, problem.seed());
     }
   };

@@ -13,6 +13,7 @@
 #include "hastings/adaptation/shape.hpp"
 #include "hastings/evidence/average.hpp"
 #include "hastings/evidence/inputs.hpp"
+#include "hastings/kernels/pseudo_marginal_report.hpp"
 #include "hastings/kernels/tempering_report.hpp"
 #include "hastings/run/fit.hpp"
 
@@ -32,6 +33,8 @@ class LazyFreeDraws {
       tempering_ = fit.report<TemperingReport>();
       doubts_ = tempering_->complaints(fit.draw_count() * fit.thin());
     }
+    // An estimated likelihood's chains hold only noisy densities.
+    if (!fit.has_report<PseudoMarginalReport>()) last_points_ = last_points_of(fit);
     set_free(fit.draws());
   }
 
@@ -44,7 +47,7 @@ class LazyFreeDraws {
       fail("chains is ", chains, ", which doesn't divide the ", draws.rows(), " draws equally");
     }
     chains_ = static_cast<Index>(chains);
-    if (parameters_.size() == 0) parameters_.add({"x", Eigen::VectorXd(draws.cols()).setZero()});
+    if (parameters_.size() == 0) parameters_.add({"x", spans::filled(draws.cols(), 0)});
     if (parameters_.size() != draws.cols()) {
       fail("the draws have ", draws.cols(), " columns, but the parameters have ",
            parameters_.size(), " values");
@@ -62,6 +65,8 @@ class LazyFreeDraws {
   [[nodiscard]] Index chains() const { return chains_; }
   [[nodiscard]] std::uint64_t seed() const { return seed_; }
   [[nodiscard]] const std::optional<TemperingReport>& tempering() const { return tempering_; }
+  /// Empty unless the sampler's own log densities are known.
+  [[nodiscard]] const LastPoints& last_points() const { return last_points_; }
 
   /// Reasons not to trust anything that is estimated from these draws.
   [[nodiscard]] const std::vector<std::string>& doubts() const { return doubts_; }
@@ -143,7 +148,11 @@ class LazyFreeDraws {
       from += parameter.size();
       to += size;
     }
-    if (to < from) points_ = Eigen::MatrixXd(points_.leftCols(to));
+    if (to < from) {
+      Eigen::MatrixXd fewer(points_.rows(), to);
+      std::copy_n(points_.data(), fewer.size(), fewer.data());
+      points_ = std::move(fewer);
+    }
     check_mixing(names);
   }
 
@@ -151,9 +160,8 @@ class LazyFreeDraws {
     const Constraint& constraint = parameter.constraint();
     const bool is_free = constraint.kind == Constraint::Kind::bounds &&
                          constraint.lower == -infinity && constraint.upper == infinity;
-    if (is_free && from == to && std::isfinite(points_.middleCols(to, parameter.size()).sum())) {
-      return;
-    }
+    const spans::Input values{&points_(0, from), parameter.size() * points_.rows()};
+    if (is_free && from == to && std::isfinite(spans::sum(values))) return;
     Values natural(parameter.size());
     Values free(free_size(constraint, parameter.size()));
     for (Index i = 0; i < points_.rows(); ++i) {
@@ -180,9 +188,10 @@ class LazyFreeDraws {
   void check_limits(const Parameter& parameter, Index from) {
     const auto at_limit = [&](double x) { return is_at_limit(x, parameter.constraint()); };
     for (Index j = 0; j < parameter.size(); ++j) {
-      const Eigen::Map<const Eigen::ArrayXd> x(&points_(0, from + j), points_.rows());
-      if (!at_limit(x.minCoeff()) && !at_limit(x.maxCoeff())) continue;
-      if (std::count_if(x.data(), x.data() + x.size(), at_limit) <= x.size() / 1000) continue;
+      const spans::Input x = spans::column(points_, from + j);
+      const auto [least, greatest] = spans::range(x);
+      if (!at_limit(least) && !at_limit(greatest)) continue;
+      if (std::count_if(x.begin(), x.end(), at_limit) <= x.size / 1000) continue;
       doubts_.push_back(message("The draws of ", parameter.name_of(j),
                                 " reach the limits of a double: the posterior may be improper."));
       return;
@@ -232,6 +241,7 @@ class LazyFreeDraws {
   Index chains_ = 1;
   std::uint64_t seed_ = 0;
   std::optional<TemperingReport> tempering_;
+  LastPoints last_points_;
   Eigen::MatrixXd points_;
   std::vector<std::string> doubts_;
   double ess_ = infinity;

@@ -78,10 +78,7 @@ class LazyGaussian {
   static std::optional<LazyGaussian> from_moments(Eigen::MatrixXd rows) {
     Eigen::VectorXd mean(rows.cols());
     for (Index j = 0; j < rows.cols(); ++j) {
-      auto column = rows.col(j).array();
-      const double origin = column[0];
-      mean[j] = origin + (column - origin).mean();
-      column -= mean[j];
+      mean[j] = spans::centre(spans::column(rows, j));
     }
     std::optional<Triangular> factor;
     for (int pass = 0; pass < 4; ++pass) {
@@ -96,7 +93,7 @@ class LazyGaussian {
       // Shrinkage is all or nothing, and in few dimensions often wrong. Some of the sample's own
       // covariance is a hedge, which makes one run's precision like another's.
       Eigen::MatrixXd hedged = mean_products(rows, true);
-      hedged *= 0.5;
+      spans::scale(spans::all(hedged), 0.5);
       for (Index j = 0; j < rows.cols(); ++j) hedged(j, j) += 0.5;
       if (const auto root = cholesky(hedged)) factor = *factor * Triangular::from_lower(*root);
     }

@@ -5,11 +5,12 @@
 #include <cmath>
 #include <functional>
 #include <numbers>
+#include <numeric>
 #include <optional>
 #include <utility>
 #include <vector>
 
-#include "hastings/evidence/free_draws.hpp"
+#include "hastings/evidence/bridge.hpp"
 #include "hastings/evidence/mixture.hpp"
 
 namespace hastings::detail {
@@ -46,8 +47,7 @@ class LazyGelfandDey {
     std::nth_element(sorted.begin(), low, sorted.end());
     floor_ = *low - 0.5;
     for (Index j = 0; j < draws.dimension() && !target.function; ++j) {
-      const Eigen::Map<const Eigen::ArrayXd> column(&training_(0, j), training_.rows());
-      box_.emplace_back(column.minCoeff(), column.maxCoeff());
+      box_.push_back(spans::range(spans::column(training_, j)));
     }
   }
 
@@ -61,7 +61,7 @@ class LazyGelfandDey {
         [&](const Vector<Lanes>& x, const Mask&) {
           return select(gaussian_->distance(x) < d + 1, -log_volume, -infinity);
         },
-        [&](Stream<Lanes>& stream, Vector<Lanes>& x) {
+        [&](auto& stream, Vector<Lanes>& x) {
           const Lanes radius = hastings::exp(-stream.exponential() / d);
           const auto z = stream.normals(x.size());
           gaussian_->place(radius * hastings::sqrt((d + 1) / z.squaredNorm()), z, x);
@@ -75,7 +75,9 @@ class LazyGelfandDey {
     const auto d = static_cast<double>(draws_.dimension());
     const double narrowing = 1 - 0.1 / std::sqrt(d);
     const Index fitted = 2 * training_.rows() / 3;
-    const Eigen::MatrixXd rows = training_.topRows(fitted);
+    std::vector<Index> first(fitted);
+    std::iota(first.begin(), first.end(), 0);
+    const Eigen::MatrixXd rows = chosen_rows(training_, first);
     Stream<double> stream = stream_for<double>(seed_, Purpose::mixture);
 
     Mixture best(gaussian_->scaled(narrowing));
@@ -100,7 +102,7 @@ class LazyGelfandDey {
   [[nodiscard]] Mask is_in_box(const Vector<Lanes>& x) const {
     Mask inside = true;
     for (Index j = 0; j < std::ssize(box_); ++j) {
-      inside = inside && x[j] >= box_[j].first && x[j] <= box_[j].second;
+      inside = inside && x[j] >= box_[j].least && x[j] <= box_[j].greatest;
     }
     return inside;
   }
@@ -146,6 +148,11 @@ class LazyGelfandDey {
     result.error = std::hypot(result.error, relative_error(kept, independent));
     doubt_heavy_tail(result, logs, 0.7, "Take more draws, or use hs::evidence.");
     result.value = std::log(mean_of(kept)) - result.value;
+    if (target_.function) {
+      // The cut hides the tails, where another model's draws would differ most.
+      doubt_imbalance(result,
+                      ratios_to_gaussian(target_.function, draws_, false, proposals_, seed_));
+    }
     return result;
   }
 
@@ -157,7 +164,7 @@ class LazyGelfandDey {
   Eigen::MatrixXd training_;  // some of the first halves
   Values training_heights_;
   double floor_;
-  std::vector<std::pair<double, double>> box_;
+  std::vector<spans::Range> box_;
 };
 using GelfandDey = LazyGelfandDey<>;
 

@@ -59,8 +59,20 @@ class LazyProblem {
   [[nodiscard]] bool warp() const { return warp_; }
   [[nodiscard]] std::uint64_t seed() const { return seed_; }
 
-  /// Whether the draws and the prior leave any estimator a chance.
-  [[nodiscard]] bool is_sound() const { return draws_.doubts().empty() && prior_.doubts.empty(); }
+  /// Whether the fit's own estimate can stand for this target: nothing is in doubt, and the target
+  /// is the very `Posterior` that was sampled, with the same constants.
+  [[nodiscard]] bool is_as_sampled() const {
+    return draws_.doubts().empty() && prior_.doubts.empty() && has_prior_ &&
+           difference_.constant == 0 && difference_.variation == 0;
+  }
+
+  /// Erases an exact target, and compares it with the one that was sampled.
+  template <class S, class T>
+  [[nodiscard]] Integrand density_of(T& target) {
+    Integrand density = erase<S>(target);
+    difference_ = difference_from(draws_.last_points(), density);
+    return density;
+  }
 
   /// A function of the natural values, as one of free coordinates. A density gains the Jacobian.
   /// NaN counts as -infinity, as it does in sampling.
@@ -77,6 +89,7 @@ class LazyProblem {
   /// For a `Posterior`, finds the prior's integral, unless the options state it.
   template <class S, class T>
   void normalise(T& target) {
+    has_prior_ = is_posterior<std::remove_const_t<T>>;
     if constexpr (!is_posterior<std::remove_const_t<T>>) {
       if (is_prior_stated_) {
         fail("log_prior_integral is set, but the target is not an hs::Posterior");
@@ -95,6 +108,11 @@ class LazyProblem {
     result.value -= prior_.value;
     result.error = std::hypot(result.error, prior_.error);
     const std::vector<std::string> own = std::exchange(result.doubts, draws_.doubts());
+    if (difference_.variation > 0) {
+      result.doubt(
+          "The fit is not from this target: at its draws, their log densities differ by "
+          "more than a constant. Sample this target, and pass that fit.");
+    }
     result.share_doubts(prior_.doubts);
     result.share_doubts(own);
     return result;
@@ -145,10 +163,12 @@ class LazyProblem {
 
   FreeDraws draws_;
   bool is_prior_stated_;
+  bool has_prior_ = false;
   bool warp_;
   std::uint64_t seed_;
   std::optional<Index> proposals_;
   LogEstimate prior_{0, 0};
+  Difference difference_;
 };
 using Problem = LazyProblem<>;
 

@@ -30,7 +30,7 @@ struct LogEstimate {
   }
 
   void share_doubts(const std::vector<std::string>& others) {
-    doubts.insert(doubts.end(), others.begin(), others.end());
+    for (const std::string& other : others) doubts.push_back(other);
   }
 };
 
