@@ -167,7 +167,9 @@ class Approximation {
       Departure departure = departure_from(fit, heights, plan_.seed);
       // Skew of this size between every pair of axes would move the mean by 0.03 sd.
       const auto d = static_cast<double>(centre.size());
-      if (d > 1 && (d * departure.skewness > 0.06 || departure.tail_error > 1.08)) {
+      // A width that is off by more than the draws' noise may be off across the axes too.
+      const bool is_misshapen = departure.tail_error > 1.08 || check.width_error > 1.07;
+      if (d > 1 && (d * departure.skewness > 0.06 || is_misshapen)) {
         look_across_axes(fit, heights, departure);
       }
       check.skewness = departure.skewness;

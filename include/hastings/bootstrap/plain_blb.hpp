@@ -9,11 +9,11 @@
 #include <functional>
 #include <numeric>
 #include <optional>
-#include <span>
 #include <type_traits>
 #include <vector>
 
 #include "hastings/bootstrap/resampling.hpp"
+#include "hastings/math/spans.hpp"
 #include "hastings/model/rows.hpp"
 #include "hastings/run/plan.hpp"
 #include "hastings/run/threads.hpp"
@@ -23,13 +23,13 @@ namespace hastings {
 /// Rows of the caller's data, each with the number of times that it counts. It is a view.
 class WeightedRows {
  public:
-  WeightedRows(std::span<const detail::RowRange> ranges, std::span<const double> weights)
-      : ranges_(ranges), weights_(weights) {}
+  WeightedRows(const std::vector<detail::RowRange>& ranges, const std::vector<double>& weights)
+      : ranges_(ranges.data()), weights_(weights.data()), count_(ranges.size()) {}
 
   /// Calls `visit(row, weight)` for each row that counts, in the order of the data.
   template <std::invocable<Index, double> Visit>
   void for_each(Visit&& visit) const {
-    for (std::size_t r = 0; r < ranges_.size(); ++r) {
+    for (std::size_t r = 0; r < count_; ++r) {
       if (weights_[r] == 0) continue;
       for (Index i = ranges_[r].begin; i < ranges_[r].end; ++i) visit(i, weights_[r]);
     }
@@ -49,8 +49,9 @@ class WeightedRows {
   }
 
  private:
-  std::span<const detail::RowRange> ranges_;
-  std::span<const double> weights_;
+  const detail::RowRange* ranges_;
+  const double* weights_;
+  std::size_t count_;
 };
 
 /// A function of `WeightedRows` that returns a number or an Eigen column vector.
@@ -153,17 +154,17 @@ class Blb {
   }
 
   BlbResult run() {
-    const RowRange all{0, units_.rows};
-    const double once = 1;
+    const std::vector<RowRange> all(1, {0, units_.rows});
+    const std::vector<double> once(1, 1.0);
     BlbResult result;
-    result.estimate = evaluate({{&all, 1}, {&once, 1}}, "all rows");
+    result.estimate = evaluate({all, once}, "all rows");
     size_ = result.estimate.size();
     result.bag_size = bag_size_;
     result.seed = plan_.seed;
 
     // Bags are made a round at a time and counted in order, so threads don't change the result.
     QualityHistory<Eigen::MatrixXd> history;
-    Eigen::MatrixXd sum = Eigen::MatrixXd::Zero(size_, 3);
+    Eigen::MatrixXd sum = spans::filled(size_, 3, 0);
     bool is_steady = false;
     while (result.bags < max_bags_ && !is_steady) {
       std::vector<Bag> round(
@@ -175,17 +176,20 @@ class Blb {
         if (is_steady) break;
         result.replicates += bag.replicates;
         result.is_steady = result.is_steady && bag.is_steady;
-        sum += bag.quality;
-        history.add(sum / static_cast<double>(++result.bags));
+        spans::add_scaled(spans::all(sum), 1, spans::all(bag.quality));
+        Eigen::MatrixXd mean = sum;
+        spans::scale(spans::all(mean), 1 / static_cast<double>(++result.bags));
+        history.add(std::move(mean));
         // Bags that have all missed a rare event agree on 0, which is no reason to stop.
-        is_steady =
-            !options_.bags && history.is_steady(3, options_.tolerance) && sum.col(0).minCoeff() > 0;
+        is_steady = !options_.bags && history.is_steady(3, options_.tolerance) &&
+                    spans::range(spans::column(sum, 0)).least > 0;
       }
     }
     result.is_steady = result.is_steady && (is_steady || options_.bags.has_value());
-    result.std_error = history.latest().col(0);
-    result.lower = result.estimate + history.latest().col(1);
-    result.upper = result.estimate + history.latest().col(2);
+    result.std_error = spans::copy_of(spans::column(history.latest(), 0));
+    result.lower = result.upper = result.estimate;
+    spans::add_scaled(spans::all(result.lower), 1, spans::column(history.latest(), 1));
+    spans::add_scaled(spans::all(result.upper), 1, spans::column(history.latest(), 2));
     return result;
   }
 

@@ -42,7 +42,7 @@ struct Placement {
   Triangular stretch;
 
   explicit Placement(const Eigen::VectorXd& at)
-      : centre(at), stretch(Triangular::from_diagonal(Eigen::VectorXd::Ones(at.size()))) {}
+      : centre(at), stretch(Triangular::from_diagonal(spans::filled(at.size(), 1))) {}
 };
 
 /// `draws` evenly spaced iterations of the columns, placed and put on the natural scale.

@@ -59,7 +59,7 @@ Vec heights_on_both_sides(const Heights& heights, const Quadratic<Vec>& around,
     const double side = i < count ? 1 : i < 2 * count ? -1 : 0;
     points.col(i) = around.at(side * offsets.col(i % count));
   }
-  return heights(points);
+  return points.cols() > 0 ? heights(points) : Vec();
 }
 
 template <class Heights, class Vec>
@@ -171,6 +171,28 @@ void look_across_axes(const Quadratic<Vec>& fit, const Heights& heights, Departu
     departure.to_mean += column.dot(fit.slope) * column;
   }
   departure.to_mean -= fit.step();
+}
+
+/// Newton's method with the whole curvature, which mends a factor that is wrong by any amount.
+/// Empty unless it ends at a peak, with the factor's columns as its axes.
+template <class Heights, class Vec>
+std::optional<Quadratic<Vec>> climb_and_whiten(const Heights& heights, Vec start,
+                                               Triangular factor) {
+  for (int round = 0; round < 8; ++round) {
+    const Climb<Vec> top = climb(heights, start, factor, round == 0 ? 1 : 8);
+    if (!top.fit.has_peak()) break;
+    Departure departure{.to_mean = spans::filled(start.size(), 0)};
+    look_across_axes(top.fit, heights, departure);
+    if (!departure.shape) break;
+    const Triangular& shape = *departure.shape;
+    // This is 0 for the identity, and more for any other shape.
+    const double change = shape.squared_norm() + shape.inverse().squared_norm() -
+                          2 * static_cast<double>(start.size());
+    if (top.has_arrived() && change < 0.1) return top.fit;
+    start = top.fit.origin;
+    factor = factor * shape;
+  }
+  return std::nullopt;
 }
 
 /// Looks three sds out along each axis, and along at least three random directions.

@@ -10,6 +10,7 @@
 #include "hastings/diagnostics/text.hpp"
 #include "hastings/kernels/report.hpp"
 #include "hastings/math/message.hpp"
+#include "hastings/math/spans.hpp"
 
 namespace hastings {
 
@@ -64,8 +65,11 @@ class BootstrapReport : public Report {
 
   /// Chains that share subsets stray together, which only the series of their average shows.
   void adjust(Statistics& row, const Eigen::MatrixXd& chains, Index /*thin*/) const override {
-    Eigen::MatrixXd average = Eigen::MatrixXd::Zero(chains.rows(), 1);
-    for (Index c = 0; c < chains.cols(); ++c) average += chains.col(c);
+    namespace spans = detail::spans;
+    Eigen::MatrixXd average = spans::filled(chains.rows(), 1, 0);
+    for (Index c = 0; c < chains.cols(); ++c) {
+      spans::add_scaled(spans::all(average), 1, spans::column(chains, c));
+    }
     const double shared = mcse_mean(average) / static_cast<double>(chains.cols());
     const double inflation = std::fmax(1, shared / row.mcse_mean);
     for (double* ess : {&row.ess_bulk, &row.ess_tail, &row.ess_mean, &row.ess_q05, &row.ess_q95}) {

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "hastings/math/xoshiro.hpp"
@@ -59,7 +58,7 @@ inline Units checked_units(Index rows, double block_size) {
   return {rows, checked_whole("block_size", block_size, 1, rows)};
 }
 
-inline Index rows_in(std::span<const RowRange> ranges) {
+inline Index rows_in(const std::vector<RowRange>& ranges) {
   Index rows = 0;
   for (const RowRange& range : ranges) rows += range.end - range.begin;
   return rows;
@@ -74,7 +73,7 @@ class SubsetDrawer {
         taken_(with_replacement ? 0 : std::bit_ceil(2 * subset_.size())) {}
 
   /// A fresh subset, valid until the next call.
-  std::span<RowRange> operator()(Dice& dice) {
+  const std::vector<RowRange>& operator()(Dice& dice) {
     const Index count = units_.count();
     if (taken_.empty()) {
       for (RowRange& range : subset_) range = units_[dice.below(count)];
@@ -114,9 +113,9 @@ class SubsetDrawer {
 template <class Drawer = SubsetDrawer>
 std::vector<RowRange> draw_bag(Units units, Index size, Dice& dice) {
   Drawer drawer(units, size, false);
-  const auto bag = drawer(dice);
+  auto bag = drawer(dice);
   std::sort(bag.begin(), bag.end(), [](RowRange a, RowRange b) { return a.begin < b.begin; });
-  return {bag.begin(), bag.end()};
+  return bag;
 }
 
 /// How often each of `cells` equally likely cells comes up in `trials` trials.

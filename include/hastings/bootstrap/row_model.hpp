@@ -95,7 +95,8 @@ class RowModel {
     if (subset.ranges.empty()) return subset.prior_power * points.log_prior;
     const Key key(static_cast<double>(key_of(points.natural)), subset.id);
     const Real sum = taped(key, [&] {
-      Real mine = local_sum(points, subset);
+      Real mine = 0.0;
+      add_subset({&points, 1}, subset, {&mine, 1});
       shard_->add_other_ranks(as_doubles(&mine), key);
       return mine;
     });
@@ -119,9 +120,8 @@ class RowModel {
   /// The subset's log density at each column.
   Eigen::VectorXd heights(const Eigen::MatrixXd& columns, const Subset& subset) {
     const std::vector<Points> groups = place_all(columns);
-    std::vector<Real> sums = sum_over_ranks(columns, subset.id, [&](std::span<Real> mine) {
-      for (std::size_t g = 0; g < groups.size(); ++g) mine[g] = local_sum(groups[g], subset);
-    });
+    std::vector<Real> sums = sum_over_ranks(
+        columns, subset.id, [&](std::span<Real> mine) { add_subset(groups, subset, mine); });
     *rows_read_ += std::ssize(groups) * rows_in(subset.ranges);
     return densities(groups, subset, sums, columns.cols());
   }
@@ -165,9 +165,9 @@ class RowModel {
   using Key = Vector<double, 2>;  // of the points, and of the subset
 
   template <class Use>
-  static void in_batches(std::span<const RowRange> ranges, const Use& use) {
+  static void in_batches(const std::vector<RowRange>& ranges, const Use& use) {
     for (std::size_t first = 0; first < ranges.size(); first += batch_size) {
-      use(ranges.subspan(first, (std::min)(batch_size, ranges.size() - first)));
+      use({&ranges[first], (std::min)(batch_size, ranges.size() - first)});
     }
   }
 
@@ -185,16 +185,18 @@ class RowModel {
     return {out.data(), batch.size()};
   }
 
-  Real local_sum(const Points& points, const Subset& subset) {
-    Real sum = 0.0;
-    const double* count = subset.counts.data();
+  void add_subset(std::span<const Points> groups, const Subset& subset, std::span<Real> sums) {
     in_batches(subset.ranges, [&](std::span<const RowRange> batch) {
-      for (const Real& value : score(points, batch, values_[0])) {
-        const double factor = subset.counts.empty() ? 1 : *count++;
-        if (factor > 0) sum += factor * value;
+      for (std::size_t g = 0; g < groups.size(); ++g) {
+        auto place = static_cast<std::size_t>(batch.data() - subset.ranges.data());
+        Real sum = sums[g];
+        for (const Real& value : score(groups[g], batch, values_[0])) {
+          const double factor = subset.counts.empty() ? 1 : subset.counts[place++];
+          if (factor > 0) sum += factor * value;
+        }
+        sums[g] = sum;
       }
     });
-    return sum;
   }
 
   void add_rows(const std::vector<Points>& groups, RowRange rows, std::span<Real> sums) {
@@ -207,7 +209,7 @@ class RowModel {
     }
   }
 
-  void add_changes(const Points& from, const Points& to, std::span<const RowRange> ranges,
+  void add_changes(const Points& from, const Points& to, const std::vector<RowRange>& ranges,
                    Changes& changes) {
     in_batches(ranges, [&](std::span<const RowRange> batch) {
       const std::span<const Real> before = score(from, batch, values_[0]);

@@ -90,12 +90,12 @@ struct Pilot {
   bool is_split = false;
 };
 
-/// In sds, along the axis where that is farthest.
+/// Whether some chain is over 12 sds from their mean, along any axis.
 template <class Matrix>
-double farthest_from_mean(const Matrix& columns, const Triangular& factor) {
+bool are_split(const Matrix& columns, const Triangular& factor) {
   Matrix whitened = centred(columns).transpose();
   factor.solve_rows(whitened);
-  return whitened.cwiseAbs().maxCoeff();
+  return whitened.cwiseAbs().maxCoeff() > 12;
 }
 
 /// A subset's peak, and proposals that suit it. Without a peak there are only the pilot's walks.
@@ -124,17 +124,17 @@ class SubsetChains {
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] Index dimension() const { return free_.size(); }
 
-  /// Takes the chains from the user's start to the subset's bulk.
+  /// Takes the chains from the user's start to the subset's bulk. Near a Gaussian peak, Newton's
+  /// method learns the shape far sooner and better than chains do, so they first get few steps.
   [[nodiscard]] Pilot warm_up(const Subset& subset, Dice& dice) const {
-    SubsetTarget<Model> target{model_, subset};
-    Group chains(target, free_, plan_for(dice, plan_.threads));
     // A posterior that takes longer than this to learn is far from Gaussian.
-    WarmupBudget budget(plan_.warmup, warmup_cap(dimension(), plan_.chains) / 8);
-    Pilot pilot{Eigen::MatrixXd(dimension(), plan_.chains), tune(chains, budget, true).factor};
-    pilot.steps = budget.used();
-    chains.for_each_group_in_order(
-        [&](auto& group) { group.store(group.point.position, pilot.positions); });
-    pilot.is_split = farthest_from_mean(pilot.positions, pilot.factor) > 12;
+    const Index cap = warmup_cap(dimension(), plan_.chains) / 8;
+    Pilot pilot = tuned(subset, dice, cap / 16);
+    if (sharpen(pilot, subset, dice) || plan_.warmup) return pilot;
+    const Index spent = pilot.steps;
+    pilot = tuned(subset, dice, cap);
+    pilot.steps += spent;
+    sharpen(pilot, subset, dice);
     return pilot;
   }
 
@@ -172,9 +172,11 @@ class SubsetChains {
     if (burn_in > 0) sampler.fill(block, burn_in);
     block.reset(dimension(), draws);
     const std::int64_t accepted = sampler.fill(block, plan_.thin);
+    RunRecord record;
+    sampler.conclude(record);
 
     Stretch result{Eigen::MatrixXd(dimension(), draws * plan_.chains),
-                   {draws * plan_.thin * plan_.chains, accepted, sampler.nans()},
+                   {draws * plan_.thin * plan_.chains, accepted, record.nans},
                    sampler.report()};
     for (const MoveLog& log : block.logs()) {
       MoveLog::Reader reader(log);
@@ -189,6 +191,38 @@ class SubsetChains {
   }
 
  private:
+  [[nodiscard]] Pilot tuned(const Subset& subset, Dice& dice, Index cap) const {
+    SubsetTarget<Model> target{model_, subset};
+    Group chains(target, free_, plan_for(dice, plan_.threads));
+    WarmupBudget budget(plan_.warmup, cap);
+    Pilot pilot{Eigen::MatrixXd(dimension(), plan_.chains), tune(chains, budget, true).factor};
+    pilot.steps = budget.used();
+    chains.for_each_group_in_order(
+        [&](auto& group) { group.store(group.point.position, pilot.positions); });
+    pilot.is_split = are_split(pilot.positions, pilot.factor);
+    return pilot;
+  }
+
+  /// Gives the pilot the shape of the peak, and lets its chains jump there. It is left as it is
+  /// unless jumps are often accepted and gather all chains, which shows that this shape is right.
+  bool sharpen(Pilot& pilot, const Subset& subset, Dice& dice) const {
+    Aim peak;
+    as_one_task([&] {
+      Model model = model_;
+      const auto heights = [&](const Eigen::MatrixXd& x) { return model.heights(x, subset); };
+      const auto fit = climb_and_whiten(heights, mean_column(pilot.positions), pilot.factor);
+      if (fit) peak = {fit->peak(), fit->fitted_factor(), true};
+    });
+    if (!peak.has_peak) return false;
+    Eigen::MatrixXd positions = pilot.positions;
+    const Metropolis kernel(peak.proposal(1, WalkAndJump::max_jump_share));
+    const Index draws = (32 * few_chains_factor(plan_.chains) - 1) / plan_.thin + 1;
+    const StepTally tally = run(kernel, subset, positions, 32, draws, dice, plan_.threads).tally;
+    if (2 * tally.accepted < tally.transitions || are_split(positions, peak.factor)) return false;
+    pilot = {std::move(positions), peak.factor, pilot.steps};
+    return true;
+  }
+
   [[nodiscard]] Plan plan_for(Dice& dice, Index threads) const {
     Plan plan = plan_;
     plan.seed = dice.bits();

@@ -39,8 +39,8 @@ class RatioEstimator {
   [[gnu::noinline]] Estimate operator()(const Position& from, const Position& to, Dice dice) {
     model_.place(from, from_);
     model_.place(to, to_);
-    const Changes changes =
-        model_.changes(from_, to_, design_.count, [&] { return drawer_(dice); });
+    const Changes changes = model_.changes(
+        from_, to_, design_.count, [&]() -> auto& { return drawer_(dice); });
 
     const auto m = static_cast<double>(design_.size);
     const auto k = static_cast<double>(design_.count);
