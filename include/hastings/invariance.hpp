@@ -78,18 +78,18 @@ void compare(Invariance& result, const Matrix& exact, const Matrix& after,
 }
 
 /// Steps a frozen kernel from each exact draw, whose last column gets the log density.
-template <class K, class S>
-Invariance step_from_each(const K& kernel, S& scorer, const Parameters& parameters,
-                          Eigen::MatrixXd exact, Index steps, Stream<double>& stream) {
+template <class K, class S, class Matrix>
+Invariance step_from_each(const K& kernel, S& scorer, const Parameters& parameters, Matrix exact,
+                          Index steps, Stream<double>& stream) {
   Invariance result;
   const Index size = parameters.size();
   exact.conservativeResize(Eigen::NoChange, size + 1);
-  Eigen::MatrixXd after = exact;
+  Matrix after = exact;
   for (Index i = 0; i < exact.rows() && result.fault.empty(); ++i) {
     const Eigen::VectorXd draw = exact.row(i).head(size);
     NaturalMove<double> move(parameters);
     move.to = draw;
-    auto point = scorer.point_at(Eigen::VectorXd::Zero(parameters.free_size()));
+    auto point = scorer.point_at(spans::filled(parameters.free_size(), 0));
     move.end(parameters, point.position, stream);
     scorer.score(point);
     if (!std::isfinite(point.log_density)) {
@@ -141,7 +141,7 @@ Invariance check_invariance(T&& target, const S& start, const K& kernel, DrawExa
       detail::fail("an exact draw has ", values.size(), " values, but the start has ",
                    exact.cols());
     }
-    exact.row(i) = values;
+    for (Index j = 0; j < values.size(); ++j) exact(i, j) = values[j];
   }
 
   if constexpr (detail::RunsAlone<K>) {

@@ -84,10 +84,10 @@ Eigen::VectorXd scout_for(const Bound<K>& bound, Chains& chains, WarmupBudget& b
   if constexpr (std::same_as<K, SelfTuning>) {
     return Scout<Chains>(chains).run(budget);
   } else if constexpr (!has_library_steps<K>) {
-    return Eigen::VectorXd::Ones(chains.dimension());
+    return spans::filled(chains.dimension(), 1);
   } else {
     const Columns columns = bound.moved_by(Mover::library);
-    Eigen::VectorXd sds = Eigen::VectorXd::Ones(chains.dimension());
+    Eigen::VectorXd sds = spans::filled(chains.dimension(), 1);
     ChainsOnColumns<Chains> view{chains, columns};
     if (!columns.empty()) scatter(Scout<ChainsOnColumns<Chains>>(view).run(budget), columns, sds);
     return sds;

@@ -50,8 +50,11 @@ struct BoundEnsemble {
     }
     starts.resize(ensemble.starts().rows(), dimension);
     for (Index w = 0; w < starts.rows(); ++w) {
-      starts.row(w) = all.unconstrain(ensemble.starts().row(w).transpose());
-      if (!starts.row(w).allFinite()) fail("walker ", w + 1, " starts outside the constraints");
+      const Eigen::VectorXd free = all.unconstrain(spans::copy_of_row(ensemble.starts(), w));
+      for (Index j = 0; j < dimension; ++j) {
+        if (!std::isfinite(free[j])) fail("walker ", w + 1, " starts outside the constraints");
+        starts(w, j) = free[j];
+      }
     }
     if (starts.rows() > 0) check_span(starts, all);
   }
@@ -122,7 +125,8 @@ struct Warmup<BoundEnsemble<Moves...>> {
     if (bound.starts.rows() > 0) return place_as_given(bound.starts, chains);
     Eigen::VectorXd sds = Scout<Chains>(chains).run(budget);
     if (budget.used() == 0) {  // nothing was scouted, and a step of 1 may be lost in rounding
-      sds += 1e-6 * bound.parameters->unconstrain(bound.parameters->start()).cwiseAbs();
+      const Eigen::VectorXd start = bound.parameters->unconstrain(bound.parameters->start());
+      for (Index j = 0; j < sds.size(); ++j) sds[j] += 1e-6 * std::abs(start[j]);
     }
     chains.for_each_group([&](auto& group) {
       auto& walkers = group.scorer.walkers;
@@ -144,7 +148,8 @@ struct Warmup<BoundEnsemble<Moves...>> {
   static void place_as_given(const Eigen::MatrixXd& starts, Chains& chains) {
     chains.for_each_group([&](auto& group) {
       for (Index w = 0; w < starts.rows(); ++w) {
-        auto& walker = group.scorer.walkers.emplace_back(group.scorer.point_at(starts.row(w)));
+        auto& walker =
+            group.scorer.walkers.emplace_back(group.scorer.point_at(spans::copy_of_row(starts, w)));
         group.scorer.score(walker);
         if (all(walker.log_density > -infinity)) continue;
         fail<std::domain_error>("walker ", w + 1, " starts where the log density is not finite");

@@ -80,24 +80,31 @@ class TemperingWarmup {
     ladder_.betas = {hottest, 1};
     ladder_.steps_per_scan = std::clamp<Index>((chains_.dimension() + 1) / 2, 1, 16);
     chains_.for_each_group_in_order([](auto& group) { group.scorer.rungs.assign(2, group.point); });
-    Eigen::ArrayXd sds[2];
-    Eigen::MatrixXd heights[2];
+    Eigen::VectorXd sds[2];
+    Eigen::MatrixXd heights(1, chains_.size());
+    double medians[2];
     for (std::size_t k = 0; k < 2; ++k) {
       at_rung(k, [&] { sds[k] = scout_for(tempering_.bound, chains_, budget_); });
-      heights[k].resize(1, chains_.size());
       chains_.for_each_group_in_order(
-          [&](auto& group) { group.store(&group.point.log_likelihood, heights[k]); });
+          [&](auto& group) { group.store(&group.point.log_likelihood, heights); });
+      medians[k] = median(spans::copy_of_row(heights, 0));
     }
     check_prior();
 
-    const double gap = median(heights[1].row(0)) - median(heights[0].row(0));
-    const double deficit = gap < infinity ? gap : square((sds[0] / sds[1]).maxCoeff());
+    double narrowing = 0;
+    for (Index j = 0; j < sds[0].size(); ++j) {
+      narrowing = (std::max)(narrowing, sds[0][j] / sds[1][j]);
+    }
+    const double gap = medians[1] - medians[0];
+    const double deficit = gap < infinity ? gap : square(narrowing);
     ladder_.betas =
         is_ladder_given() ? tempering_.given_ladder : first_ladder(deficit, chains_.dimension());
+    Eigen::VectorXd between(sds[0].size());
     for (const double beta : ladder_.betas) {
-      const Eigen::ArrayXd precisions = (1 - beta) / sds[0].square() + beta / sds[1].square();
-      begin_learning(ladder_.kernels.emplace_back(tempering_.bound.kernel),
-                     precisions.unaryExpr([](double p) { return 1 / std::sqrt(p); }),
+      for (Index j = 0; j < between.size(); ++j) {
+        between[j] = 1 / std::sqrt((1 - beta) / square(sds[0][j]) + beta / square(sds[1][j]));
+      }
+      begin_learning(ladder_.kernels.emplace_back(tempering_.bound.kernel), between,
                      chains_.size());
     }
     chains_.for_each_group_in_order([&](auto& group) {
@@ -161,14 +168,15 @@ class TemperingWarmup {
     for (const Parameter& parameter : parameters) {
       const auto& [kind, lower, upper] = parameter.constraint();
       for (Index i = 0; i < parameter.size(); ++i, ++j) {
-        const auto row = values.row(j).array();
-        if (row.abs().maxCoeff() > 1e100) {
+        const Eigen::VectorXd row = spans::copy_of_row(values, j);
+        const auto [least, greatest] = spans::range(spans::all(row));
+        if (least < -1e100 || greatest > 1e100) {
           fail<std::domain_error>(
               "Tempering needs a proper prior, but under the prior alone ", parameter.name_of(i),
               " ran off beyond 1e100. If the prior is proper but that vague, narrow it");
         }
-        const double gap = (std::min)(row.minCoeff() - lower, upper - row.maxCoeff());
-        const double bound = row.minCoeff() - lower == gap ? lower : upper;
+        const double gap = (std::min)(least - lower, upper - greatest);
+        const double bound = least - lower == gap ? lower : upper;
         if (gap < 1e-250 || (gap < infinity && gap < 1e-14 * std::abs(bound))) {
           ladder_.is_prior_clipped = true;
         }

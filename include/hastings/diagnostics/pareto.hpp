@@ -4,26 +4,26 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <span>
 #include <utility>
 #include <vector>
 
 #include "hastings/diagnostics/diagnostics.hpp"
 #include "hastings/math/message.hpp"
+#include "hastings/math/spans.hpp"
 
 namespace hastings {
 namespace detail {
 
 /// The shape of a generalised Pareto law, fitted to ascending exceedances as by Zhang and Stephens
 /// (2009) and then shrunk towards 1/2. Infinite if ties leave it undefined.
-inline double pareto_shape(std::span<const double> excess) {
-  const auto n = static_cast<double>(excess.size());
+inline double pareto_shape(spans::Input excess) {
+  const auto n = static_cast<double>(excess.size);
   const auto shape_at = [&](double theta) {
     double sum = 0;
     for (const double x : excess) sum += std::log1p(-theta * x);
     return sum / n;
   };
-  const double quartile = excess[(excess.size() + 2) / 4 - 1];
+  const double quartile = excess[(excess.size + 2) / 4 - 1];
   if (!(quartile > 0)) return infinity;
 
   // The posterior mean of theta on a grid, with weights relative to the largest so far.
@@ -32,7 +32,8 @@ inline double pareto_shape(std::span<const double> excess) {
   double weights = 0;
   double moment = 0;
   for (int j = 0; j < grid; ++j) {
-    const double theta = 1 / excess.back() + (1 - std::sqrt(grid / (j + 0.5))) / (3 * quartile);
+    const double theta =
+        1 / excess[excess.size - 1] + (1 - std::sqrt(grid / (j + 0.5))) / (3 * quartile);
     const double k = shape_at(theta);
     const double height = n * (std::log(-theta / k) - k - 1);
     const double fade = std::exp((std::min)(0.0, highest - height));
@@ -44,7 +45,8 @@ inline double pareto_shape(std::span<const double> excess) {
   return std::isnan(shape) ? infinity : shape;
 }
 
-inline double pareto_k_of(std::vector<double> logs, double efficiency) {
+template <class Values>
+double pareto_k_of(Values logs, double efficiency) {
   if (!(efficiency > 0)) fail("pareto_k: the efficiency is ", efficiency, ", but must be positive");
   if (!std::all_of(logs.begin(), logs.end(), [](double x) { return x < infinity; })) {
     return not_a_number;
@@ -60,7 +62,7 @@ inline double pareto_k_of(std::vector<double> logs, double efficiency) {
   if (!(largest - *tail >= 0x1p-52 / 100)) return infinity;
   const double cutoff = std::exp(*(tail - 1) - largest);
   for (auto x = tail; x != logs.end(); ++x) *x = std::exp(*x - largest) - cutoff;
-  return pareto_shape({tail, logs.end()});
+  return pareto_shape({&*tail, length});
 }
 
 }  // namespace detail

@@ -13,19 +13,20 @@
 namespace hastings::detail {
 
 /// Hands out each name once: "x", then "x_2", "x_3" and so on.
+template <class Name>
 class DistinctNames {
  public:
   DistinctNames(std::initializer_list<const char*> reserved) {
     for (const char* name : reserved) claim(name);
   }
 
-  std::string claim(const std::string& name) {
+  Name claim(const Name& name) {
     Index& uses = uses_[name];
     return ++uses == 1 ? name : claim(message(name, "_", uses));
   }
 
  private:
-  std::unordered_map<std::string, Index> uses_;
+  std::unordered_map<Name, Index> uses_;
 };
 
 /// A field as RFC 4180 has it. Readers drop spaces and comments outside quotes, so those get them.
@@ -37,8 +38,9 @@ inline std::string csv_field(const std::string& text) {
 }
 
 /// The columns of a tidy file, each after a comma.
-inline std::string tidy_columns(const std::vector<std::string>& names) {
-  DistinctNames distinct{".chain", ".iteration", ".draw", ".log_weight", "lp__"};
+template <class Name>
+std::string tidy_columns(const std::vector<Name>& names) {
+  DistinctNames<Name> distinct{".chain", ".iteration", ".draw", ".log_weight", "lp__"};
   std::string text;
   for (const std::string& name : names) {
     // A spreadsheet would run such a name as a formula, even in quotes.
@@ -91,8 +93,9 @@ void for_each_variable(const std::vector<std::string>& names, const Visit& visit
 }
 
 /// The end of a Stan CSV file's head: a comment for each name that had to change, and the columns.
-inline std::string stan_columns(const std::vector<std::string>& names) {
-  DistinctNames distinct{"chain", "draw"};  // ArviZ's dimensions
+template <class Name>
+std::string stan_columns(const std::vector<Name>& names) {
+  DistinctNames<Name> distinct{"chain", "draw"};  // ArviZ's dimensions
   // Names that need no change are served first, so that a changed name never displaces one.
   std::vector<std::string> columns;
   for_each_variable(names, [&](const std::string& name, Index /*size*/) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <cstdio>
 #include <stdexcept>
@@ -37,7 +38,7 @@ class StanFormat {
     return all;
   }
 
-  void begin(const RunInfo& info) {
+  void begin(const std::same_as<RunInfo> auto& info) {
     pending_.assign(static_cast<std::size_t>(info.chains), {});
     for (std::size_t chain = 0; chain < pending_.size(); ++chain) check_file(chain);
     thin_ = info.thin;

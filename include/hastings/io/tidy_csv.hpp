@@ -2,6 +2,7 @@
 #pragma once
 
 #include <charconv>
+#include <concepts>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -19,7 +20,7 @@ class TidyFormat {
 
   void check() const { check_writable(path_); }
 
-  void begin(const RunInfo& info) {
+  void begin(const std::same_as<RunInfo> auto& info) {
     file_ = {};
     pending_.clear();
     head_ = ".chain,.iteration,lp__" + tidy_columns(info.parameters.names()) + '\n';

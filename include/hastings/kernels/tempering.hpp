@@ -146,7 +146,7 @@ struct Ladder {
 
   [[nodiscard]] TemperingReport report() const {
     TemperingReport result;
-    result.ladder = Eigen::VectorXd::Map(betas.data(), std::ssize(betas));
+    result.ladder = spans::copy_of({betas.data(), std::ssize(betas)});
     result.is_prior_clipped = is_prior_clipped;
     return result;
   }

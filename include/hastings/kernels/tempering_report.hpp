@@ -11,6 +11,7 @@
 #include "hastings/kernels/report.hpp"
 #include "hastings/math/elementary.hpp"
 #include "hastings/math/message.hpp"
+#include "hastings/math/spans.hpp"
 
 namespace hastings {
 
@@ -42,7 +43,7 @@ class TemperingReport : public Report {
     if (ladder[0] > 0) doubts.emplace_back("The ladder doesn't start at 0.");
     if (round_trips.size() < 4) doubts.emplace_back("Its error needs at least four chains.");
     if (is_prior_clipped) doubts.emplace_back("The prior reaches the limits of a double.");
-    if (doubts.empty() && !(std::isfinite(log_z) && rejection_rates.maxCoeff() < 0.95)) {
+    if (doubts.empty() && !(std::isfinite(log_z) && rejection_rates[worst_gap()] < 0.95)) {
       doubts.emplace_back("Some neighbouring rungs hardly overlap.");
     }
     return doubts;
@@ -54,7 +55,7 @@ class TemperingReport : public Report {
     const Index gaps = ladder.size() - 1;
     const Index first = round_trips.size();
     if (first == 0) {
-      rejection_rates.setZero(gaps);
+      rejection_rates.setZero(state.rejections.size());
       means.setZero(state.sums.rows(), ladder.size());
     }
     scans_ = state.scans;
@@ -79,8 +80,8 @@ class TemperingReport : public Report {
 
   [[nodiscard]] std::string describe() const override {
     return detail::message("Tempering: ", ladder.size(), " rungs, barrier ",
-                           detail::fixed_text(rejection_rates.sum(), 1), ", ",
-                           detail::fixed_text(round_trips.sum(), 0), " round trips",
+                           detail::fixed_text(total(rejection_rates), 1), ", ",
+                           detail::fixed_text(total(round_trips), 0), " round trips",
                            doubts_on_evidence().empty()
                                ? detail::message(", log Z ", detail::fixed_text(log_z, 3), " +- ",
                                                  detail::fixed_text(log_z_error, 3))
@@ -91,24 +92,33 @@ class TemperingReport : public Report {
   /// A state may keep its mode for a whole round trip, and come back to the last rung many times in
   /// it. The usual ESS misses that long, low tail of the autocorrelation.
   void adjust(Statistics& row, const Eigen::MatrixXd& chains, Index thin) const override {
-    const double trip = static_cast<double>(ladder.size() * scans_) / (round_trips.mean() + 1);
+    const double trips = total(round_trips) / static_cast<double>(round_trips.size());
+    const double trip = static_cast<double>(ladder.size() * scans_) / (trips + 1);
     detail::widen_by_batch_means(row, chains, 5 * trip / static_cast<double>(thin));
   }
 
   [[nodiscard]] std::vector<std::string> complaints(Index /*steps*/) const override {
-    if (round_trips.minCoeff() >= min_round_trips) return {};
-    Index worst = 0;
-    const double rate = rejection_rates.maxCoeff(&worst);
-    return {
-        detail::message("A chain made ", round_trips.minCoeff(),
-                        " round trips of the ladder, and each needs ", min_round_trips,
-                        ": modes may be missing or have the wrong weights. The worst gap, up to "
-                        "the power ",
-                        static_cast<float>(ladder[worst + 1]), ", rejects ",
-                        detail::fixed_text(100 * rate, 0), "% of swaps.")};
+    const double fewest = detail::spans::range(detail::spans::all(round_trips)).least;
+    if (fewest >= min_round_trips) return {};
+    const Index worst = worst_gap();
+    return {detail::message(
+        "A chain made ", fewest, " round trips of the ladder, and each needs ", min_round_trips,
+        ": modes may be missing or have the wrong weights. The worst gap, up to "
+        "the power ",
+        static_cast<float>(ladder[worst + 1]), ", rejects ",
+        detail::fixed_text(100 * rejection_rates[worst], 0), "% of swaps.")};
   }
 
  private:
+  static double total(const Eigen::VectorXd& x) {
+    return detail::spans::sum(detail::spans::all(x));
+  }
+
+  [[nodiscard]] Index worst_gap() const {
+    const double* const rates = rejection_rates.data();
+    return std::max_element(rates, rates + rejection_rates.size()) - rates;
+  }
+
   /// Swaps tie a chain's rungs together, but chains are independent. So the error comes from the
   /// spread among chains of their share in the whole sum.
   template <class Matrix>

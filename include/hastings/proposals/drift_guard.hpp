@@ -100,17 +100,17 @@ class DriftTrial {
     }
     const auto n = static_cast<double>(stops.size());
     for (std::size_t j = 0; j < names_.size(); ++j) {
-      std::vector<double> values;
+      const auto at = static_cast<Index>(j);
+      bool has_ties = false;
       double sum = 0;
       double squares = 0;
       for (std::size_t i = 0; i < stops.size(); ++i) {
-        values.push_back(stops[i][static_cast<Index>(j)]);
+        for (std::size_t k = 0; k < i; ++k) has_ties = has_ties || stops[k][at] == stops[i][at];
         sum += sums[i][j].lean(StepSums::value);
         squares += square(sums[i][j].lean(StepSums::value));
       }
       // An indicator that is mostly 0 rightly leans upwards at nearly every stop.
-      std::sort(values.begin(), values.end());
-      if (std::adjacent_find(values.begin(), values.end()) != values.end()) continue;
+      if (has_ties) continue;
       const double t = sum / std::sqrt((squares - sum * sum / n) * n / (n - 1));
       if (std::abs(t) > 8) refuse(j, drift_of(t), " at every point tried, as x exp(z) does");
     }

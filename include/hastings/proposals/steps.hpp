@@ -1,6 +1,7 @@
 // Ready-made steps of a given size, other than the Gaussian walk.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -76,9 +77,10 @@ class MultiplicativeWalk {
   }
 
   static void check(const Parameters& parameters) {
-    if ((parameters.start().array() != 0).all()) return;
+    const Eigen::VectorXd start = parameters.start();
+    if (std::count(start.data(), start.data() + start.size(), 0.0) == 0) return;
     detail::fail("MultiplicativeWalk can never leave 0, and the start is ",
-                 parameters.describe(parameters.start()));
+                 parameters.describe(start));
   }
 
   template <RealType Real>
@@ -116,7 +118,9 @@ class PreconditionedCrankNicolson {
                               const Eigen::EigenBase<Derived>& spread)
       : step_(step), mean_(std::move(mean)), factor_(factor_of(spread.derived())) {
     if (!(step > 0 && step <= 1)) refuse("step is ", step, ", but must be above 0 and at most 1");
-    if (!mean_.allFinite()) refuse("mean holds NaN or infinity");
+    for (Index j = 0; j < mean_.size(); ++j) {
+      if (!std::isfinite(mean_[j])) refuse("mean holds NaN or infinity");
+    }
     inverse_ = factor_.inverse();
   }
 
@@ -151,7 +155,7 @@ class PreconditionedCrankNicolson {
 
   template <class Spread>
   [[nodiscard]] detail::Triangular factor_of(const Spread& given) const {
-    const Eigen::MatrixXd spread = given;
+    const auto spread = Eigen::MatrixX<typename Spread::Scalar>(given);
     if (spread.size() == 0 || spread.rows() != mean_.size()) {
       refuse("mean has ", mean_.size(), " values, but its spread has ", spread.rows(), " rows");
     }
