@@ -96,6 +96,10 @@ void sweep(const char* name, OnLanes function, Exact exact, double limit, double
   sweep(                                                 \
       #name, [](const Lanes& x) { return hs::name(x); }, \
       [](long double x) -> long double { return exact; }, __VA_ARGS__)
+#define SWEEP_DOUBLES(name, exact, ...)                                                            \
+  sweep(                                                                                           \
+      #name, [](const Lanes& x) { return lanes_of([&](int i) { return hs::name(lane(x, i)); }); }, \
+      [](long double x) -> long double { return exact; }, __VA_ARGS__)
 #define SWEEP(name, ...) SWEEP_AGAINST(name, std::name(x), __VA_ARGS__)
 
 /// Checks that generic code gives each lane what it gives that chain's doubles.
@@ -187,7 +191,7 @@ TEST_CASE("functions of lanes are within a few ulp, and right at every edge") {
   SWEEP(ceil, 0, -9, 9);
   SWEEP(round, 0, -9, 9);
   SWEEP(trunc, 0, -9, 9);
-  SWEEP_AGAINST(log1p_exp, x > 50 ? x : std::log1p(std::exp(x)), 3, -9, 9);
+  SWEEP_AGAINST(log1p_exp, x > 50 ? x : std::log1p(std::exp(x)), 3, -40, 40);
   SWEEP_AGAINST(inv_logit, x < -50 ? std::exp(x) : 1 / (1 + std::exp(-x)), 3, -9, 9);
   SWEEP_AGAINST(logit,
                 std::abs(x - 0.5) < 0.25 ? 2 * std::atanh(2 * x - 1) : std::log(x) - std::log1p(-x),
@@ -199,6 +203,31 @@ TEST_CASE("functions of lanes are within a few ulp, and right at every edge") {
   sweep(
       "pow(0.7, x)", [](const Lanes& x) { return hs::pow(0.7, x); },
       [](long double x) { return std::pow(static_cast<long double>(0.7), x); }, 2, -2000, 2100);
+}
+
+TEST_CASE("functions of doubles are as precise, in a loop that the compiler may vectorise") {
+  SWEEP_DOUBLES(exp, std::exp(x), 1.5, -750, 715);
+  SWEEP_DOUBLES(log, std::log(x), 1.5, 0, 3);
+  SWEEP_DOUBLES(log1p_exp, x > 50 ? x : std::log1p(std::exp(x)), 3, -40, 40);
+  SWEEP_DOUBLES(inv_logit, x < -50 ? std::exp(x) : 1 / (1 + std::exp(-x)), 3, -9, 9);
+  STATIC_REQUIRE(std::same_as<decltype(hs::exp(1)), double>);
+  STATIC_REQUIRE(std::same_as<decltype(hs::log(1.0F)), float>);
+  STATIC_REQUIRE(std::same_as<decltype(hs::exp(1.0L)), long double>);
+}
+
+TEST_CASE("the exp of a term in a sum loses no more than rounding its argument would") {
+  namespace packet = hs::detail::packet;
+  double worst = 0;
+  for (const double x : arguments(-750, 709)) {
+    const double value = packet::exp_for_sum(packet::broadcast(x))[0];
+    const double error = ulps(value, std::exp(static_cast<long double>(x)));
+    if (x > 709.79) {
+      REQUIRE(!std::isfinite(value));
+    } else if (error != 0) {
+      worst = std::fmax(worst, error / (2 + std::fmin(std::abs(x), 750) / 3));
+    }
+  }
+  CHECK(worst <= 1);
 }
 
 TEST_CASE("exp works in single precision") {
@@ -225,6 +254,7 @@ TEST_CASE("functions of plain vectors are right at the edges, where Eigen's are 
 
 TEST_CASE("unqualified calls are not ambiguous") {
   using namespace hastings;
+  CHECK(exp(0.0) + exp(0) + exp(0.0F) + log(1) + log(1.0L) == 3);
   using std::exp;
   using std::lgamma;
   using std::pow;

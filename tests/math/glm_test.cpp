@@ -71,6 +71,71 @@ TEST_CASE("a GLM is the sum of its rows, whatever its shape") {
   }
 }
 
+TEST_CASE("a GLM is right for a few chains whose last fills the spare lanes") {
+  for (int chains = 1; chains <= 9; ++chains) {
+    CAPTURE(chains);
+    Data d(83, 3);
+    const Lanes alpha = testing::lanes_of([&](int i) { return 0.1 * std::min(i, chains); });
+    for (Lanes& b : d.b)
+      b = testing::lanes_of([&](int i) { return lane(b, std::min(i, chains - 1)); });
+    check_families(d);
+    const Lanes together = hs::poisson_log_glm_lpmf(d.counts, d.X, alpha, d.b);
+    for (int i = 0; i < hs::lane_count; ++i) {
+      check_close(lane(together, i),
+                  hs::poisson_log_glm_lpmf(d.counts, d.X, lane(alpha, i), chain_of(d.b, i)));
+    }
+  }
+}
+
+TEST_CASE("a GLM reads a row-major X of any width") {
+  for (const Index rows : {7, 16, 149}) {
+    for (Index columns = 1; columns <= 9; ++columns) {
+      CAPTURE(rows, columns);
+      const Data d(rows, columns);
+      Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> padded(rows,
+                                                                                    columns + 2);
+      padded.setConstant(hs::not_a_number);
+      padded.middleCols(1, columns) = d.X;
+      const auto X = padded.middleCols(1, columns);
+      check_rows(
+          d, [&](const auto& b) { return hs::poisson_log_glm_lpmf(d.counts, X, d.reals, b); },
+          [&](Index i, double eta) { return hs::poisson_log_lpmf(d.counts[i], d.reals[i] + eta); },
+          1);
+    }
+  }
+}
+
+TEST_CASE("a Poisson GLM has the factorials of counts of any size") {
+  const Data d(37, 2);
+  for (const double largest : {15.0, 16.0, 255.0, 256.0, 1e6, 0x1p52 + 2, 1e300}) {
+    for (const Index row : {0, 36}) {
+      CAPTURE(largest, row);
+      Eigen::VectorXd y = d.flags.cast<double>() * 3;
+      y[row] = largest;
+      check_rows(
+          d, [&](const auto& b) { return hs::poisson_log_glm_lpmf(y, d.X, b); },
+          [&](Index i, double eta) { return hs::poisson_log_lpmf(y[i], eta); }, 1);
+    }
+  }
+}
+
+TEST_CASE("no wrong outcome passes a GLM's quick checks") {
+  const Data d(37, 2);
+  const Eigen::VectorXd b = chain_of(d.b, 0);
+  for (const Index row : {0, 36}) {
+    Eigen::VectorXd y = d.flags.cast<double>();
+    for (const double wrong : {-1.0, -1e-300, 1e-300, 0.5, 1 + 0x1p-52, 300.5, -0x1p52, -0x1p53,
+                               hs::infinity, -hs::infinity, hs::not_a_number}) {
+      CAPTURE(row, wrong);
+      y[row] = wrong;
+      CHECK_ERROR("must be 0 or 1", hs::bernoulli_logit_glm_lpmf(y, d.X, b));
+      CHECK_ERROR("must be a count", hs::poisson_log_glm_lpmf(y, d.X, b));
+      if (!std::isfinite(wrong))
+        CHECK_ERROR("must be finite", hs::normal_id_glm_lpdf(y, d.X, b, 1));
+    }
+  }
+}
+
 TEST_CASE("a GLM stays precise on a million rows") {
   Data data(1'000'003, 1);
   check_families(data, 1);

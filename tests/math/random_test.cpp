@@ -3,6 +3,7 @@
 #include <set>
 #include <vector>
 
+#include "hastings/math/auxiliaries.hpp"
 #include "hastings/math/stream.hpp"
 #include "support/catch.hpp"
 
@@ -45,8 +46,10 @@ TEST_CASE("xoshiro128++ and SplitMix64 give their reference implementations' out
   for (const std::uint32_t expected :
        {641U, 1573767U, 3222811527U, 3517856514U, 836907274U, 4247214768U, 3867114732U, 1355841295U,
         495546011U, 621204420U}) {
-    const hs::detail::Words words = generator();
-    CHECK(words.array()[11] == expected);
+    std::uint32_t words[hs::lane_count];
+    generator.for_each_part(
+        [&](auto& part, hs::Index first) { hs::detail::simd::store(part(), words + first); });
+    CHECK(words[11] == expected);
   }
   CHECK(hs::detail::split_mix(1234567, 1) == 6457827717110365317U);
   CHECK(hs::detail::split_mix(1234567, 2) == 3203168211198807973U);
@@ -65,29 +68,26 @@ TEST_CASE("an exponential is -log u to float precision, from the first bit patte
   for (std::uint64_t bits = 0; bits < std::uint64_t{1} << 32; bits += 1 + bits / 4000) {
     for (const auto word : {static_cast<std::uint32_t>(bits), static_cast<std::uint32_t>(~bits)}) {
       const double exact = -std::log(((word >> 1) + 0.5) * 0x1p-31);
-      const hs::detail::Floats made = hs::detail::exponential_of(word);
-      if (made.array()[0] < 0 || std::abs(made.array()[0] - exact) > 2e-7 * std::fmax(1, exact)) {
-        FAIL(word << " gives " << made.array()[0] << " for " << exact);
+      const hs::detail::Floats made = hs::detail::exponential_of(hs::detail::Words{} + word);
+      if (made[0] < 0 || std::abs(made[0] - exact) > 2e-7 * std::fmax(1, exact)) {
+        FAIL(word << " gives " << made[0] << " for " << exact);
       }
     }
   }
-  const hs::detail::Floats largest = hs::detail::exponential_of(0);
-  CHECK(largest.array()[0] > 22);
+  const hs::detail::Floats largest = hs::detail::exponential_of(hs::detail::Words{});
+  CHECK(largest[0] > 22);
 }
 
 TEST_CASE("flipping the sign bits negates the normals exactly") {
   for (std::uint64_t i = 1; i <= 1000; ++i) {
-    const auto draw = [i](std::uint32_t flip) {
-      auto words = [&, call = 0]() mutable -> hs::detail::Words {
-        const auto word = static_cast<std::uint32_t>(hs::detail::split_mix(call, i));
-        return call++ == 0 ? word : word ^ flip;
-      };
-      return hs::detail::NormalLaw::draw(words);
+    const auto word = [i](int k) {
+      return hs::detail::Words{} + static_cast<std::uint32_t>(hs::detail::split_mix(k, i));
     };
-    const hs::detail::NoisePair plain = draw(0);
-    const hs::detail::NoisePair flipped = draw(0xc0000000U);
-    REQUIRE(lane(plain.first, 0) == -lane(flipped.first, 0));
-    REQUIRE(lane(plain.second, 0) == -lane(flipped.second, 0));
+    const hs::detail::Floats exponential = hs::detail::exponential_of(word(0));
+    const auto plain = hs::detail::normals_of_angle(exponential, word(1));
+    const auto flipped = hs::detail::normals_of_angle(exponential, word(1) ^ 0xc0000000U);
+    REQUIRE(plain.first[0] == -flipped.first[0]);
+    REQUIRE(plain.second[0] == -flipped.second[0]);
   }
 }
 
@@ -129,6 +129,20 @@ TEST_CASE("a lane gets its chain's variates, however they are taken") {
     }
   }
   CHECK(worst == 0);
+}
+
+TEST_CASE("a seed gives the variates that saved runs were made with") {
+  hs::Stream<double> stream(7, 3);
+  hs::AuxiliaryNoise noise(7, 3);
+  hs::Auxiliaries u(1001);
+  noise.mix(u, u, 0);
+  Eigen::Vector4d sums = Eigen::Vector4d::Zero();
+  for (int i = 0; i < u.size(); ++i) {
+    sums += std::sin(i) *
+            Eigen::Vector4d{stream.normal(), stream.exponential(), stream.uniform(), u.data()[i]};
+  }
+  CHECK((sums - Eigen::Vector4d{5.610984, 9.751410, -3.913593, -8.044381}).norm() < 1e-4);
+  CHECK(std::abs(noise.uniform() - 0.066041281) < 1e-9);
 }
 
 TEST_CASE("different seeds share no chain") {

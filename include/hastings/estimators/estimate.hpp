@@ -114,13 +114,17 @@ class Estimator {
         : function_(&estimator.function_), u_(estimator.count_) {}
 
     detail::Estimate operator()(const Theta& theta, const float* normals) {
-      u_ = Eigen::ArrayXf::Map(normals, u_.size()).template cast<double>();
+      u_ = Array<float>::Map(normals, u_.size()).template cast<double>();
       return {static_cast<double>((*function_)(theta, std::as_const(u_)))};
     }
 
    private:
     Function* function_;
-    Eigen::ArrayXd u_;
+    // Depends on `Theta` in name only, so that programs without an Estimator don't compile it.
+    template <class T>
+    using Array = Eigen::Array<std::conditional_t<true, T, Theta>, Eigen::Dynamic, 1>;
+
+    Array<double> u_;
   };
 
  private:

@@ -1,6 +1,7 @@
 // The likelihood of a state-space model, by a bootstrap particle filter with sorted particles.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -120,9 +121,9 @@ class ParticleFilter<Observation, MakeModel>::Engine {
   Engine(const ParticleFilter& filter, Index particles)
       : filter_(&filter),
         count_(particles),
-        states_(detail::Particles::Zero(detail::padded(particles), Form::size)),
+        states_(detail::spans::filled(detail::padded(particles), Form::size, 0)),
         parents_(states_),
-        sort_keys_(Eigen::ArrayXd::Zero(states_.rows())),
+        sort_keys_(detail::spans::filled(states_.rows(), 0)),
         weights_(particles),
         resampler_(particles),
         genealogy_(filter.paths_ > 0 ? std::ssize(*filter.y_) : 0, particles, Form::size) {}
@@ -133,7 +134,7 @@ class ParticleFilter<Observation, MakeModel>::Engine {
 
   Filtered with_means(const Theta& theta, const float* u) {
     Eigen::MatrixXd means =
-        Eigen::MatrixXd::Constant(std::ssize(*filter_->y_), Form::size, not_a_number);
+        detail::spans::filled(std::ssize(*filter_->y_), Form::size, not_a_number);
     const detail::Estimate estimate = filter(theta, u, &means, nullptr);
     return {estimate.log_value, std::move(means), estimate.nan_weights, estimate.zero_at};
   }
@@ -219,21 +220,21 @@ class ParticleFilter<Observation, MakeModel>::Engine {
 
   void average(bool is_observed, Index t, Eigen::MatrixXd& means) const {
     double total = 0;
-    means.row(t).setZero();
+    std::array<double, Form::size> sums{};
     for (Index i = 0; i < count_; ++i) {
       const double weight = is_observed ? weights_.values()[i] : 1;
       if (weight == 0) continue;  // its state may be NaN
       total += weight;
-      for (int j = 0; j < Form::size; ++j) means(t, j) += weight * states_(i, j);
+      for (int j = 0; j < Form::size; ++j) sums[j] += weight * states_(i, j);
     }
-    means.row(t) /= total;
+    for (int j = 0; j < Form::size; ++j) means(t, j) = sums[j] / total;
   }
 
   const ParticleFilter* filter_;
   Index count_;
   detail::Particles states_;
   detail::Particles parents_;
-  Eigen::ArrayXd sort_keys_;
+  Eigen::VectorXd sort_keys_;
   detail::Weights weights_;
   detail::Resampler resampler_;
   detail::Genealogy genealogy_;

@@ -34,7 +34,7 @@ requires(Size > 0) struct StateForm<Eigen::Matrix<T, Size, 1>> {
 };
 
 /// Particles x coordinates. Spare rows fill the last lanes.
-using Particles = Eigen::ArrayXXd;
+using Particles = Eigen::MatrixXd;
 
 template <class Form, RealType Real>
 HASTINGS_INLINE typename Form::template As<Real> load_state(const Particles& particles, Index i) {
@@ -42,7 +42,8 @@ HASTINGS_INLINE typename Form::template As<Real> load_state(const Particles& par
   if constexpr (RealType<decltype(x)>) {
     x = load_real<Real>(particles.data() + i);
   } else {
-    for (int j = 0; j < Form::size; ++j) x[j] = load_real<Real>(&particles.coeffRef(i, j));
+    for (int j = 0; j < Form::size; ++j)
+      x[j] = load_real<Real>(particles.data() + i + j * particles.rows());
   }
   return x;
 }

@@ -29,7 +29,7 @@ class Resampler {
         ends_(padded(count)),
         firsts_(padded(count) + 1),
         ancestors_(padded(count)),
-        sums_(Eigen::ArrayXd::Zero(padded(count))) {}
+        sums_(spans::filled(padded(count), 0)) {}
 
   /// `values` has whole lanes.
   void sort_by_value(const double* values) {
@@ -51,16 +51,16 @@ class Resampler {
     std::array<double, axes> means{};
     std::array<double, axes> slopes{};
     for (int j = 0; j < axes; ++j) {
-      const auto x = particles.col(j).head(count_);
-      means[j] = x.mean();
-      slopes[j] = 1 / std::sqrt((x - means[j]).square().mean());
+      const spans::Input x = spans::column(particles, j).part(0, count_);
+      means[j] = spans::mean(x);
+      slopes[j] = std::sqrt(static_cast<double>(count_) / spans::squares(x, means[j]));
     }
     const double cells = (1 << bits) - 0.001;
     sort_by([&](Index i) {
       std::array<Keys, axes> point;
       for (int j = 0; j < axes; ++j) {
         const auto places = [&](Index first) {
-          const auto z = (simd::load(&particles.coeffRef(first, j)) - means[j]) * slopes[j];
+          const auto z = (simd::load(&spans::column(particles, j)[first]) - means[j]) * slopes[j];
           // A constant coordinate gives NaN, which this turns into 0.
           return simd::at_least(packet::inv_logit(z), simd::broadcast(0.0)) * cells;
         };
@@ -112,7 +112,7 @@ class Resampler {
   void copy_ancestors(const Particles& from, Particles& to) const {
     const std::int32_t* const ancestors = ancestors_.data();
     for (Index j = 0; j < from.cols(); ++j) {
-      const double* const in = &from.coeffRef(0, j);
+      const double* const in = spans::column(from, j).data;
       double* const out = &to(0, j);
       // Whole registers are stored, since the model loads them next.
       for (Index i = 0, size = to.rows(); i < size; i += simd::size<double>) {
@@ -145,7 +145,7 @@ class Resampler {
   Eigen::ArrayXi ends_;
   Eigen::ArrayXi firsts_;
   Eigen::ArrayXi ancestors_;
-  Eigen::ArrayXd sums_;
+  Eigen::VectorXd sums_;
 };
 
 }  // namespace hastings::detail

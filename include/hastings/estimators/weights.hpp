@@ -8,6 +8,7 @@
 
 #include "hastings/estimators/estimate.hpp"
 #include "hastings/math/elementary.hpp"
+#include "hastings/math/spans.hpp"
 
 namespace hastings::detail {
 
@@ -57,8 +58,8 @@ class Weights {
  public:
   explicit Weights(Index count)
       : count_(count),
-        logs_(Eigen::ArrayXd::Constant(padded(count), -infinity)),
-        values_(Eigen::ArrayXd::Zero(padded(count))),
+        logs_(spans::filled(padded(count), -infinity)),
+        values_(spans::filled(padded(count), 0)),
         ceilings_(logs_) {
     std::fill_n(ceilings_.data(), count, infinity);
   }
@@ -110,7 +111,7 @@ class Weights {
     double* const values = values_.data();
     simd::Packet<double> sum{};
     for (Index i = 0, count = count_; i < count; i += simd::size<double>) {
-      const auto weight = packet::exp(simd::load(logs + i));
+      const auto weight = packet::exp_for_sum(simd::load(logs + i));
       simd::store(weight, values + i);
       sum += weight;
     }
@@ -136,9 +137,9 @@ class Weights {
   }
 
   Index count_;
-  Eigen::ArrayXd logs_;
-  Eigen::ArrayXd values_;
-  Eigen::ArrayXd ceilings_;
+  Eigen::VectorXd logs_;
+  Eigen::VectorXd values_;
+  Eigen::VectorXd ceilings_;
   Estimate estimate_;
   double product_ = 1;  // of the means that are not yet in the estimate
 };

@@ -190,7 +190,7 @@ auto sum_over(const char* function, Term term, const Readers&... readers) {
     if (size >= lane_count) {
       Lanes sums = 0.0;
       for (; i + lane_count <= size; i += lane_count) sums += term(readers.sixteen(i)...);
-      sum = sums.array().sum();
+      sum = total(sums);
     }
   }
   for (; i < size; ++i) sum += term(readers[i]...);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstdint>
 #include <vector>
@@ -48,34 +47,41 @@ class AuxiliaryNoise {
   }
 
   /// Uniform, and never 0 or 1.
-  double uniform() { return (generator_().array()[0] + 0.5) * 0x1p-32; }
+  double uniform() {
+    std::uint32_t words[lane_count];
+    generator_.for_each_part([&](detail::Xoshiro::Part& part, Index first) {
+      detail::simd::store(part(), words + first);
+    });
+    return (words[0] + 0.5) * 0x1p-32;
+  }
 
   /// Writes exactly `count` fresh normals.
   void fill(float* out, Index count) {
     for (Index i = 0; i < count; i += Auxiliaries::spare) {
-      const auto pair = detail::NormalLaw::draw_floats(generator_);
-      std::array<float, Auxiliaries::spare> both{};
-      pair[0].store(both.data());
-      pair[1].store(both.data() + lane_count);
-      std::copy_n(both.data(), (std::min)(Auxiliaries::spare, count - i), out + i);
+      float both[Auxiliaries::spare];
+      detail::NoiseRounds(&generator_, 1, 1).for_each_normal([&](Index at, detail::Floats noise) {
+        detail::simd::store(noise, both + at);
+      });
+      std::copy_n(both, (std::min)(Auxiliaries::spare, count - i), out + i);
     }
   }
 
   /// to = rho from + sqrt(1 - rho^2) noise. The second factor is computed from `rho` as a float,
   /// or its rounding would build up in the variance over the 1 / (1 - rho) steps that it lasts.
-  [[gnu::noinline]] void mix(const Auxiliaries& from, Auxiliaries& to, float rho) {
-    using detail::Floats;
-    const Floats fresh = std::sqrt((1 - double{rho}) * (1 + double{rho}));
-    detail::Xoshiro generator = generator_;  // a local can live in registers
-    const float* in = from.data();
-    float* out = to.data();
-    for (Index i = 0, size = from.size(); i < size; i += Auxiliaries::spare) {
-      const auto pair = detail::NormalLaw::draw_floats(generator);
-      detail::multiply_add(Floats::load(in + i), rho, fresh * pair[0]).store(out + i);
-      detail::multiply_add(Floats::load(in + i + lane_count), rho, fresh * pair[1])
-          .store(out + i + lane_count);
+  [[gnu::noinline, gnu::flatten]] void mix(const Auxiliaries& from, Auxiliaries& to, float rho) {
+    namespace simd = detail::simd;
+    const auto fresh = static_cast<float>(std::sqrt((1 - double{rho}) * (1 + double{rho})));
+    constexpr Index round = Auxiliaries::spare;
+    for (Index i = 0; i < from.size(); i += detail::NoiseRounds::capacity * round) {
+      const Index left = (from.size() - i + round - 1) / round;
+      const detail::NoiseRounds rounds(&generator_, 1,
+                                       (std::min)(left, detail::NoiseRounds::capacity));
+      rounds.for_each_normal([=, in = from.data() + i, out = to.data() + i](Index at,
+                                                                            detail::Floats noise) {
+        simd::store(simd::multiply_add(simd::load(in + at), simd::broadcast(rho), fresh * noise),
+                    out + at);
+      });
     }
-    generator_ = generator;
   }
 
   void persist(Archive& archive) { archive(generator_); }

@@ -1,12 +1,13 @@
 // The functions of <cmath>, for plain numbers, lanes, and Eigen vectors of either.
 //
-// For plain numbers they are the standard library's own, so that no call can be ambiguous.
+// For plain numbers most are the standard library's own, so that no call can be ambiguous.
 #pragma once
 
 #include <cmath>
 #include <cstdlib>
 
 #include "hastings/math/packet_special.hpp"
+#include "hastings/math/plain_exp_log.hpp"
 #include "hastings/math/vector.hpp"
 
 #if defined(__APPLE__)
@@ -72,14 +73,29 @@ Result by_coefficient(const Eigen::DenseBase<Derived>& x, Function function) {
         x, [&](const auto& value) { return hastings::name(value, y); });       \
   }
 
-#define HASTINGS_VECTORISED(name, ...)                                                   \
-  using std::name;                                                                       \
+#define HASTINGS_ON_LANES(name, ...)                                                     \
   HASTINGS_INLINE Lanes name(const Lanes& x) { HASTINGS_BY_PACKET(Lanes, __VA_ARGS__); } \
   HASTINGS_FOR_EIGEN(name)
 
-HASTINGS_VECTORISED(exp, detail::packet::exp(x.packets[p]))
+// As templates, these give way to those of <cmath> wherever a call can see both.
+#define HASTINGS_ALSO_ON_DOUBLES(name)                                    \
+  template <class = void>                                                 \
+  HASTINGS_INLINE double name(double x) {                                 \
+    return detail::plain::name(x);                                        \
+  }                                                                       \
+  template <std::floating_point T>                                        \
+  requires(!std::same_as<T, double>) T name(T x) { return std::name(x); } \
+  HASTINGS_ON_LANES(name, detail::packet::name(x.packets[p]))
+
+HASTINGS_ALSO_ON_DOUBLES(exp)
+HASTINGS_ALSO_ON_DOUBLES(log)
+#undef HASTINGS_ALSO_ON_DOUBLES
+
+#define HASTINGS_VECTORISED(name, ...) \
+  using std::name;                     \
+  HASTINGS_ON_LANES(name, __VA_ARGS__)
+
 HASTINGS_VECTORISED(expm1, detail::packet::expm1(x.packets[p]))
-HASTINGS_VECTORISED(log, detail::packet::log(x.packets[p]))
 HASTINGS_VECTORISED(log1p, detail::packet::log1p(x.packets[p]))
 HASTINGS_VECTORISED(log2, detail::packet::log(x.packets[p]) / std::numbers::ln2)
 HASTINGS_VECTORISED(log10, detail::packet::log(x.packets[p]) / std::numbers::ln10)
@@ -94,6 +110,7 @@ HASTINGS_VECTORISED(
     trunc, detail::packet::copysign(detail::packet::floor(detail::packet::abs(x.packets[p])),
                                     x.packets[p]))
 #undef HASTINGS_VECTORISED
+#undef HASTINGS_ON_LANES
 
 /// exp in single precision, at twice the speed.
 template <std::same_as<float> T>

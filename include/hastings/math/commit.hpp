@@ -2,6 +2,7 @@
 // toss, which no processor can predict.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 
 #include "hastings/math/vector.hpp"
@@ -31,12 +32,33 @@ HASTINGS_INLINE void commit(const Mask& passed, Lanes& to, const Lanes& from) {
   to = select(passed, from, to);
 }
 
+/// Blends a few values in pieces as wide as those that Eigen stores and loads, since a load that
+/// spans two stores has to wait for both.
+template <int Size>
+HASTINGS_INLINE void commit_few(ScalarMask passed, double* to, const double* from) {
+  constexpr int width = (std::max)(2, (std::min)(Size & -Size, simd::size<double>));
+  using Values = typename simd::CompilerVector<double, 8 * width>::Type;
+  const auto mask = passed.bound - Values{} < passed.value - Values{};
+  HASTINGS_UNROLL
+  for (int i = 0; i < Size / width * width; i += width) {
+    std::remove_const_t<decltype(mask)> kept, offered;
+    std::memcpy(&kept, to + i, sizeof kept);
+    std::memcpy(&offered, from + i, sizeof offered);
+    const auto chosen = std::bit_cast<Values>((offered & mask) | (kept & ~mask));
+    std::memcpy(to + i, &chosen, sizeof chosen);
+  }
+  if constexpr (Size % 2 == 1) commit(passed, to[Size - 1], from[Size - 1]);
+}
+
 /// `from` may be left with any values.
 template <class Test, class Values>
 requires requires(Values& values) { values.data(); }
 HASTINGS_INLINE void commit(const Test& passed, Values& to, Values& from) {
-  if constexpr (std::same_as<Test, ScalarMask> && Values::SizeAtCompileTime != 1) {
-    // For more than one value, choosing where to copy from is cheaper than blending.
+  constexpr int size = Values::SizeAtCompileTime;
+  if constexpr (std::same_as<Test, ScalarMask> && size > 1 && size <= 16) {
+    commit_few<size>(passed, to.data(), from.data());
+  } else if constexpr (std::same_as<Test, ScalarMask> && size != 1) {
+    // For many values, choosing where to copy from is cheaper than blending.
     const double* const sources[] = {to.data(), from.data()};
     to = Eigen::Map<const Values>(sources[passed ? 1 : 0], to.size());
   } else {

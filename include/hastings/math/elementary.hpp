@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "hastings/math/cmath.hpp"
+#include "hastings/math/log1p_exp_table.hpp"
 
 namespace hastings {
 
@@ -16,20 +17,23 @@ HASTINGS_FOR_EIGEN(square)
 
 /// log(1 + exp(x)), without overflow.
 template <detail::Arithmetic T>
-double log1p_exp(T x) {
-  const double real = x;
-  return (real > 0 ? real : 0.0) + std::log1p(std::exp(-std::abs(real)));
+HASTINGS_INLINE double log1p_exp(T x) {
+  return detail::plain::log1p_exp(static_cast<double>(x));
 }
+template <class Precise = long double>
 HASTINGS_INLINE Lanes log1p_exp(const Lanes& x) {
-  HASTINGS_BY_PACKET(Lanes, detail::packet::log1p_exp(x.packets[p]));
+  if constexpr (detail::simd::has_register_tables || std::numeric_limits<Precise>::digits < 64) {
+    HASTINGS_BY_PACKET(Lanes, detail::packet::log1p_exp(x.packets[p]));
+  } else {
+    HASTINGS_BY_PACKET(Lanes, detail::packet::log1p_exp_by_table<Precise>(x.packets[p]));
+  }
 }
 HASTINGS_FOR_EIGEN(log1p_exp)
 
 /// 1 / (1 + exp(-x)).
 template <detail::Arithmetic T>
-double inv_logit(T x) {
-  const double small = std::exp(-std::abs(static_cast<double>(x)));
-  return (x < 0 ? small : 1.0) / (1 + small);
+HASTINGS_INLINE double inv_logit(T x) {
+  return detail::plain::inv_logit(static_cast<double>(x));
 }
 HASTINGS_INLINE Lanes inv_logit(const Lanes& x) {
   HASTINGS_BY_PACKET(Lanes, detail::packet::inv_logit(x.packets[p]));

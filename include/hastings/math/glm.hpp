@@ -1,10 +1,9 @@
 // Log-likelihoods of linear, logistic and Poisson regression, with Stan's names.
 #pragma once
 
-#include <cstdio>
+#include <span>
 
-#include "hastings/math/density_parts.hpp"
-#include "hastings/math/linear_predictor.hpp"
+#include "hastings/math/glm_families.hpp"
 
 namespace hastings {
 
@@ -19,136 +18,42 @@ double > ;
 
 namespace detail {
 
-HASTINGS_INLINE packet::Doubles packet_of(double y, int /*p*/) { return simd::broadcast(y); }
-HASTINGS_INLINE packet::Doubles packet_of(const Lanes& y, int p) { return y.packets[p]; }
-
-/// The sum of squared residuals.
-struct NormalFamily {
-  static constexpr const char* name = "normal_id_glm_lpdf";
-  static constexpr const char* outcomes = "finite";
-  static constexpr double neutral_eta = 0;
-  Lanes squares = 0.0;
-
-  template <RealType Y>
-  HASTINGS_INLINE static MaskOf<Y> allows(const Y& y) {
-    return isfinite(y);
+/// The lanes up to the first that all the later ones repeat, if they are few. Otherwise all.
+template <class Alpha, class B>
+int distinct_lanes(const Alpha& alpha, const Reader<B>& b) {
+  const auto changes = [](const Lanes& x) { return (x != lane(x, lane_count - 1)).bits(); };
+  unsigned changed = 0;
+  if constexpr (std::same_as<Alpha, Lanes>) changed = changes(alpha);
+  for (Index j = 0; j < b.size(); ++j) {
+    changed |= changes(b[j]);
+    if (changed >> (lane_count / 2 - 1) != 0) return lane_count;
   }
+  return static_cast<int>(std::bit_width(changed)) + 1;
+}
 
-  template <RealType Y>
-  void add(const Y* y, const Lanes* eta, Index steps) {
-    Lanes sum = 0.0;
-    for (Index s = 0; s < steps; ++s) sum += square(y[s] - eta[s]);
-    squares += sum;
-  }
+inline constexpr Index most_coefficients_by_lane = 128;
 
-  [[nodiscard]] Lanes total() const { return squares; }
-};
-
-/// A row adds min(t, 0) - log(1 + exp(-|t|)), where t is the log odds of what was seen. The logs
-/// are the costly part, so their arguments are multiplied, and one log serves many rows.
-struct BernoulliFamily {
-  static constexpr const char* name = "bernoulli_logit_glm_lpmf";
-  static constexpr const char* outcomes = "0 or 1";
-  static constexpr double neutral_eta = -infinity;
-  Lanes linear = 0.0;
-  Lanes product = 1.0;
-
-  template <RealType Y>
-  HASTINGS_INLINE static MaskOf<Y> allows(const Y& y) {
-    return y == 0.0 || y == 1.0;
-  }
-
-  template <RealType Y>
-  void add(const Y* y, const Lanes* eta, Index steps) {
-    using packet::Doubles;
-    for (int first = 0; first < Lanes::packet_count; first += 2) {
-      Doubles sums[2]{};
-      Doubles products[2]{product.packets[first], product.packets[first + 1]};
-      for (Index s = 0; s < steps; ++s) {
-        HASTINGS_UNROLL
-        for (int k = 0; k < 2; ++k) {
-          const Doubles x = eta[s].packets[first + k];
-          const Doubles half_t = (packet_of(y[s], first + k) - 0.5) * x;
-          sums[k] += simd::at_most(Doubles{}, half_t);
-          const Doubles odds = packet::exp_beside_one(packet::negative_abs(x));
-          products[k] = simd::multiply_add(products[k], odds, products[k]);
-        }
-      }
-      for (int k = 0; k < 2; ++k) {
-        linear.packets[first + k] += 2.0 * sums[k];
-        product.packets[first + k] = products[k];
-      }
-    }
-  }
-
-  [[nodiscard]] Lanes total() const { return linear - log(product); }
-};
-
-/// The sum of y eta - exp(eta).
-struct PoissonFamily {
-  static constexpr const char* name = "poisson_log_glm_lpmf";
-  static constexpr const char* outcomes = "a count (0, 1, 2, ...)";
-  static constexpr double neutral_eta = -infinity;
-  Lanes kernel = 0.0;
-
-  template <RealType Y>
-  HASTINGS_INLINE static MaskOf<Y> allows(const Y& y) {
-    return y >= 0.0 && !is_not_count(y);
-  }
-
-  template <RealType Y>
-  void add(const Y* y, const Lanes* eta, Index steps) {
-    using packet::Doubles;
-    for (int p = 0; p < Lanes::packet_count; ++p) {
-      Doubles sum{};
-      for (Index s = 0; s < steps; ++s) {
-        const Doubles x = eta[s].packets[p];
-        const Doubles count = packet_of(y[s], p);
-        // The bound and the choice keep an infinite eta from giving NaN.
-        const Doubles bounded = simd::at_most(simd::broadcast(1000.0), x);
-        sum += packet::where(count == 0.0, Doubles{}, count * bounded) - packet::exp_of_sum(x);
-      }
-      kernel.packets[p] += sum;
-    }
-  }
-
-  [[nodiscard]] Lanes total() const { return kernel; }
-};
-
-/// Hands `visit` the outcomes sixteen at a time, each once, and zeros in the lanes left over.
-template <class Y, class Visit>
-HASTINGS_INLINE void for_each_step(const Column<Y>& y, Visit visit) {
-  for (Index i = 0; i < y.size(); i += lane_count) {
-    if (i + lane_count <= y.size()) {
-      visit(y.template step<lane_count>(i));
+/// A group of few chains repeats its last in the spare lanes. Each chain then does better to fill
+/// the lanes with rows.
+template <class Family, class Y, class Matrix, class Alpha, class B>
+[[gnu::noinline]] Lanes sum_rows_by_lane(const Column<Y>& y, const Matrix& X, const Alpha& alpha,
+                                         const Reader<B>& b, int lanes) {
+  double values[most_coefficients_by_lane];
+  const std::span<const double> mine(values, static_cast<std::size_t>(b.size()));
+  Lanes result;
+  for (int i = 0; i < lanes; ++i) {
+    for (Index j = 0; j < b.size(); ++j) values[j] = lane(b[j], i);
+    if constexpr (std::same_as<Alpha, Lanes>) {
+      lane(result, i) = sum_rows<Family>(y, X, lane(alpha, i), mine);
     } else {
-      const LastStep last(y.size());
-      visit(select(last.is_new, y.template step<lane_count>(last.first), 0.0));
+      lane(result, i) = sum_rows<Family>(y, X, alpha, mine);
     }
   }
+  for (int i = lanes; i < lane_count; ++i) lane(result, i) = lane(result, lanes - 1);
+  return result;
 }
 
-template <class Y>
-double sum_log_factorials(const Column<Y>& counts) {
-  Lanes sum = 0.0;
-  for_each_step(counts, [&](const Lanes& n) {
-    const auto look_up = [&](Index i) { return log_factorials[static_cast<int>(n.array()[i])]; };
-    sum += all(n < small_counts) ? gather_rows(0, look_up) : log_factorial(n);
-  });
-  return sum.array().sum();
-}
-
-template <class Family, class Y>
-[[noreturn, gnu::cold, gnu::noinline]] void throw_outcome(const Column<Y>& y) {
-  Index i = 0;
-  while (i + 1 < y.size() && Family::allows(y[i])) ++i;
-  char message[160];
-  std::snprintf(message, sizeof message, "%s: y[%td] is %.15g, but must be %s", Family::name, i,
-                y[i], Family::outcomes);
-  throw std::invalid_argument(message);
-}
-
-/// Checks the shapes and the outcomes, and then sums over the rows.
+/// Checks the shapes, and then sums over the rows.
 template <class Family, class Y, class Matrix, class Alpha, class B>
 RealOf<Alpha, B> glm(const Column<Y>& y, const Matrix& X, const Alpha& alpha, const B& b) {
   constexpr const char* rows = "the number of rows of X";
@@ -162,9 +67,16 @@ RealOf<Alpha, B> glm(const Column<Y>& y, const Matrix& X, const Alpha& alpha, co
       throw_sizes(Family::name, "the length of alpha", std::ssize(alpha), rows, X.rows());
     }
   }
-  Mask allowed = true;
-  for_each_step(y, [&](const Lanes& outcomes) { allowed = allowed && Family::allows(outcomes); });
-  if (!all(allowed)) throw_outcome<Family>(y);
+  if constexpr (std::same_as<RealOf<Alpha, B>, Lanes> &&
+                (Number<Alpha> || std::same_as<RealOf<Alpha>, double>)) {
+    if (X.cols() <= most_coefficients_by_lane) {
+      const Reader<B> coefficients(b);
+      const int lanes = distinct_lanes(alpha, coefficients);
+      if (lanes < lane_count && X.rows() >= 8 * Index{lanes}) {  // fewer don't repay the calls
+        return sum_rows_by_lane<Family>(y, X, alpha, coefficients, lanes);
+      }
+    }
+  }
   return sum_rows<Family>(y, X, alpha, b);
 }
 
@@ -175,7 +87,10 @@ RealOf<Alpha, B> glm(const Column<Y>& y, const Matrix& X, const Alpha& alpha, co
 template <Outcomes Y, DesignMatrix Matrix, Numbers Alpha, Sequence B, Number Sigma>
 RealOf<Alpha, B, Sigma> normal_id_glm_lpdf(const Y& y, const Matrix& X, const Alpha& alpha,
                                            const B& b, const Sigma& sigma) {
-  const auto squares = detail::glm<detail::NormalFamily>(detail::Column<Y>(y), X, alpha, b);
+  const detail::Column<Y> outcomes(y);
+  const auto squares = detail::glm<detail::NormalFamily>(outcomes, X, alpha, b);
+  // An outcome that isn't finite leaves no lane finite.
+  if (!any(isfinite(squares))) detail::check_each_outcome<detail::NormalFamily>(outcomes);
   const auto scale = detail::positive_parameter(sigma);
   return -0.5 * (squares * scale.inverse) * scale.inverse -
          static_cast<double>(X.rows()) * (scale.log + detail::log_root_two_pi);
@@ -185,7 +100,10 @@ RealOf<Alpha, B, Sigma> normal_id_glm_lpdf(const Y& y, const Matrix& X, const Al
 template <Outcomes Y, DesignMatrix Matrix, Numbers Alpha, Sequence B>
 RealOf<Alpha, B> bernoulli_logit_glm_lpmf(const Y& y, const Matrix& X, const Alpha& alpha,
                                           const B& b) {
-  return detail::glm<detail::BernoulliFamily>(detail::Column<Y>(y), X, alpha, b);
+  const detail::Column<Y> outcomes(y);
+  const auto result = detail::glm<detail::BernoulliFamily>(outcomes, X, alpha, b);
+  detail::BernoulliFamily::check(outcomes);
+  return result;
 }
 
 /// Poisson regression: y is a count with mean exp(alpha + X b).
@@ -193,7 +111,7 @@ template <Outcomes Y, DesignMatrix Matrix, Numbers Alpha, Sequence B>
 RealOf<Alpha, B> poisson_log_glm_lpmf(const Y& y, const Matrix& X, const Alpha& alpha, const B& b) {
   const detail::Column<Y> counts(y);
   const auto kernel = detail::glm<detail::PoissonFamily>(counts, X, alpha, b);
-  return kernel - detail::sum_log_factorials(counts);
+  return kernel - detail::PoissonFamily::checked_log_factorials(counts);
 }
 
 /// The same three, where X holds the intercept's column if there is one.

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <type_traits>
 
-#include "hastings/math/simd.hpp"
+#include "hastings/math/simd_moves.hpp"
 
 namespace hastings {
 
@@ -235,8 +235,8 @@ HASTINGS_INLINE unsigned bits(const BasicMask<T>& mask) {
 HASTINGS_INLINE unsigned bits(bool condition) { return condition ? 1U : 0U; }
 
 /// One chain's share of a value.
-inline double& lane(Lanes& x, int i) { return x.array().data()[i]; }
-inline double lane(const Lanes& x, int i) { return x.array().data()[i]; }
+inline double& lane(Lanes& x, int i) { return reinterpret_cast<double*>(x.packets)[i]; }
+inline double lane(const Lanes& x, int i) { return reinterpret_cast<const double*>(x.packets)[i]; }
 inline double& lane(double& x, int /*i*/) { return x; }
 inline double lane(const double& x, int /*i*/) { return x; }
 
@@ -248,20 +248,12 @@ HASTINGS_INLINE BasicLanes<T> by_registers(const BasicLanes<T>& x) {
 }
 HASTINGS_INLINE double by_registers(Arithmetic auto x) { return static_cast<double>(x); }
 
-/// The same bits as another type of the same size.
-template <class To, class From>
-HASTINGS_INLINE BasicLanes<To> reinterpret(const BasicLanes<From>& x) {
-  HASTINGS_BY_PACKET(BasicLanes<To>, std::bit_cast<simd::Packet<To>>(x.packets[p]));
-}
-
-/// The same values as another type of the same size.
-template <class To, class From>
-HASTINGS_INLINE BasicLanes<To> convert(const BasicLanes<From>& x) {
-  HASTINGS_BY_PACKET(BasicLanes<To>, __builtin_convertvector(x.packets[p], simd::Packet<To>));
-}
-
-HASTINGS_INLINE Lanes widen(const BasicLanes<float>& x) {
-  HASTINGS_BY_PACKET(Lanes, simd::widen(x.array().data() + p * Index{simd::size<double>}));
+/// The sum over the lanes.
+HASTINGS_INLINE double total(const Lanes& x) {
+  Lanes::Packet sum = x.packets[0];
+  HASTINGS_UNROLL
+  for (int p = 1; p < Lanes::packet_count; ++p) sum += x.packets[p];
+  return simd::total(sum);
 }
 
 template <class T>
@@ -269,11 +261,6 @@ HASTINGS_INLINE BasicLanes<T> multiply_add(const BasicLanes<T>& a,
                                            const std::type_identity_t<BasicLanes<T>>& b,
                                            const std::type_identity_t<BasicLanes<T>>& c) {
   HASTINGS_BY_PACKET(BasicLanes<T>, simd::multiply_add(a.packets[p], b.packets[p], c.packets[p]));
-}
-
-template <class T>
-HASTINGS_INLINE BasicLanes<T> square_root(const BasicLanes<T>& x) {
-  HASTINGS_BY_PACKET(BasicLanes<T>, simd::sqrt<T>(x.packets[p]));
 }
 
 }  // namespace detail

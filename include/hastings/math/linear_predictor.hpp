@@ -74,6 +74,11 @@ class LinearPredictor {
 
   /// Writes `count` steps from row `first` on.
   void compute(Index first, Index count, Lanes* eta) const {
+    if constexpr (rows_per_step > 1 && has_packed_rows) {
+      if (matrix_.rows() >= lane_count && matrix_.cols() >= strip_size) {
+        return along_rows(first, count, eta);
+      }
+    }
     // Eight running sums hide the latency of a multiply-add, and still fit in the registers.
     constexpr int together = Lanes::packet_count < 8 ? 8 / Lanes::packet_count : 1;
     Index s = 0;
@@ -84,6 +89,56 @@ class LinearPredictor {
   }
 
  private:
+  static constexpr bool has_packed_rows = Matrix::IsRowMajor && Matrix::ColsAtCompileTime != 1 &&
+                                          (Matrix::Flags & Eigen::DirectAccessBit) != 0 &&
+                                          Matrix::InnerStrideAtCompileTime == 1 &&
+                                          std::same_as<typename Matrix::Scalar, double>;
+
+  // Rows are short, and a wider register would only take longer to add up.
+  static constexpr int strip_size = (std::min)(4, simd::size<double>);
+  using Strip = typename simd::CompilerVector<double, 8 * strip_size>::Type;
+
+  /// For a row-major X: multiplies each row a strip at a time, and then adds across the strips.
+  void along_rows(Index first, Index count, Lanes* eta) const {
+    constexpr int height = 8;
+    const Index last = matrix_.cols() - strip_size;
+    // The last strip overlaps the one before, unless they come out even.
+    const Strip offsets = strip_of([](int k) { return k; });
+    const auto is_new = offsets >= double((strip_size - matrix_.cols() % strip_size) % strip_size);
+    for (Index top = 0; top < count * lane_count; top += height) {
+      const auto product = [&](int r, Index j) {
+        Strip values;
+        std::memcpy(&values, matrix_.data() + (first + top + r) * matrix_.rowStride() + j,
+                    sizeof values);
+        return values * strip_of([&](int k) { return b_[j + k]; });
+      };
+      Strip sums[height];
+      HASTINGS_UNROLL
+      for (int r = 0; r < height; ++r) {
+        sums[r] = std::bit_cast<Strip>(std::bit_cast<decltype(is_new)>(product(r, last)) & is_new);
+      }
+      for (Index j = 0; j < last; j += strip_size) {
+        HASTINGS_UNROLL
+        for (int r = 0; r < height; ++r) sums[r] += product(r, j);
+      }
+      HASTINGS_UNROLL
+      for (int r = 0; r < height; r += strip_size) {
+        const Strip values =
+            simd::totals(sums + r) + strip_of([&](int k) { return alpha_[first + top + r + k]; });
+        std::memcpy(reinterpret_cast<double*>(eta) + top + r, &values, sizeof values);
+      }
+    }
+  }
+
+  template <class Entry>
+  HASTINGS_INLINE static Strip strip_of(Entry entry) {
+    if constexpr (strip_size == 2) {
+      return Strip{double(entry(0)), double(entry(1))};
+    } else {
+      return Strip{double(entry(0)), double(entry(1)), double(entry(2)), double(entry(3))};
+    }
+  }
+
   template <int Steps>
   HASTINGS_INLINE void tile(Index first, Lanes* eta) const {
     Lanes sums[Steps];
@@ -142,7 +197,7 @@ template <class Family, class Y, class Matrix, class Alpha, class B>
 RealOf<Alpha, B> sum_rows(const Column<Y>& y, const Matrix& X, const Alpha& alpha, const B& b) {
   const LinearPredictor<Matrix, Alpha, B> predictor(X, alpha, b);
   constexpr int rows_per_step = LinearPredictor<Matrix, Alpha, B>::rows_per_step;
-  constexpr Index block = 32;
+  constexpr Index block = rows_per_step == 1 ? 32 : 8;  // leaves the cache to X
   const Index steps = X.rows() / rows_per_step;
 
   Lanes eta[block];
@@ -161,7 +216,7 @@ RealOf<Alpha, B> sum_rows(const Column<Y>& y, const Matrix& X, const Alpha& alph
     const Index count = (std::min)(block, steps - s);
     fill(s * rows_per_step, count);
     family.add(outcomes, eta, count);
-    if ((s + block) % (31 * block) == 0) sum += std::exchange(family, Family{}).total();
+    if ((s + block) % 992 == 0) sum += std::exchange(family, Family{}).total();
   }
 
   if constexpr (rows_per_step == 1) {
@@ -174,7 +229,7 @@ RealOf<Alpha, B> sum_rows(const Column<Y>& y, const Matrix& X, const Alpha& alph
       eta[0] = select(last.is_new, eta[0], Family::neutral_eta);
       family.add(outcomes, eta, 1);
     }
-    return (sum + family.total()).array().sum();
+    return total(sum + family.total());
   }
 }
 

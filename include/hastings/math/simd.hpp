@@ -1,4 +1,4 @@
-// One SIMD register, and everything in the library that depends on the processor.
+// One SIMD register and its arithmetic. Only this file and simd_moves.hpp know the processor.
 //
 // A register is as wide as Eigen's packets. Eigen 3.4 has no 64-bit integer packets, keeps masks in
 // full registers and approximates sqrt, so those few things use the compiler's vectors instead.
@@ -48,6 +48,16 @@ namespace hastings::detail::simd {
 inline constexpr int eigen_packet_size = Eigen::internal::packet_traits<double>::size;
 inline constexpr int bytes = 8 * (eigen_packet_size > 1 ? eigen_packet_size : 2);
 
+/// Whether a table of sixteen doubles fits in two registers, where one instruction looks it up.
+inline constexpr bool has_register_tables = bytes == 64;
+
+/// Whether compilers can vectorise a loop that mixes doubles, their bits and fused multiply-adds.
+#if defined(EIGEN_VECTORIZE_AVX2) && defined(EIGEN_VECTORIZE_FMA)
+inline constexpr bool vectorises_plain_loops = true;
+#else
+inline constexpr bool vectorises_plain_loops = false;
+#endif
+
 template <class T, int Bytes>
 struct CompilerVector {
   using Type [[gnu::vector_size(Bytes)]] = T;
@@ -64,9 +74,13 @@ inline constexpr int size = bytes / static_cast<int>(sizeof(T));
 template <class T>
 using Signed = std::conditional_t<sizeof(T) == 8, std::int64_t, std::int32_t>;
 
-/// The type of a packet's elements.
 template <class P>
-using Element = std::remove_cvref_t<decltype(P{}[0])>;
+auto first_of(P x) -> decltype(+x[0]);
+double first_of(double x);
+
+/// The type of a packet's elements. A plain double counts as a packet of one.
+template <class P>
+using Element = decltype(first_of(P{}));
 
 /// The same value in every element.
 template <class T>
@@ -84,6 +98,9 @@ HASTINGS_INLINE P multiply_add(P a, P b, P c) {
   return a * b + c;
 #endif
 }
+
+/// Only for processors that have the instruction.
+HASTINGS_INLINE double multiply_add(double a, double b, double c) { return std::fma(a, b, c); }
 
 /// What rounding took from `product`, which is a * b.
 HASTINGS_INLINE Packet<double> product_error(Packet<double> a, Packet<double> b,
@@ -136,36 +153,6 @@ HASTINGS_INLINE Packet<T> sqrt(Packet<T> x) {
 #endif
 }
 
-/// Half a register of floats, as a register of doubles.
-HASTINGS_INLINE Packet<double> widen(const float* values) {
-#if defined(EIGEN_VECTORIZE_AVX512)
-  return _mm512_cvtps_pd(_mm256_loadu_ps(values));
-#elif defined(EIGEN_VECTORIZE_AVX)
-  return _mm256_cvtps_pd(_mm_loadu_ps(values));
-#else
-  typename CompilerVector<float, bytes / 2>::Type half;
-  std::memcpy(&half, values, sizeof half);
-  return __builtin_convertvector(half, Packet<double>);
-#endif
-}
-
-template <class T>
-concept Loadable = std::is_same_v<T, double> || std::is_same_v<T, int>;
-
-/// A register of doubles from as many consecutive values.
-template <Loadable T>
-HASTINGS_INLINE Packet<double> load_as_doubles(const T* values) {
-  typename CompilerVector<T, size<double> * sizeof(T)>::Type loaded;
-  std::memcpy(&loaded, values, sizeof loaded);
-  return __builtin_convertvector(loaded, Packet<double>);
-}
-
-/// A register of `entry(first)`, `entry(first + 1)` and so on, built without a trip to memory.
-template <class Entry, std::size_t... K>
-HASTINGS_INLINE Packet<double> gather(Index first, Entry entry, std::index_sequence<K...> /*all*/) {
-  return Packet<double>{entry(first + Index{K})...};
-}
-
 /// Bit i is set where element i of the mask is.
 template <class T>
 HASTINGS_INLINE unsigned bits(Packet<Signed<T>> mask) {
@@ -199,7 +186,8 @@ HASTINGS_INLINE Packet<T> blend(Packet<Signed<T>> mask, Packet<T> a, Packet<T> b
 template <class T>
 inline constexpr T rounder = sizeof(T) == 8 ? 0x1.8p52 : 0x1.8p23;
 
-/// x * 2^k, for an integer k such that 2^k is a normal number.
+/// x * 2^k, for an integer k such that 2^k is a normal number. With register tables, k may be any
+/// number, and is rounded down.
 template <class P>
 HASTINGS_INLINE P scale_normal(P x, P k) {
   using T = Element<P>;
@@ -210,18 +198,6 @@ HASTINGS_INLINE P scale_normal(P x, P k) {
   using Bits = Packet<std::make_unsigned_t<Signed<T>>>;
   const P biased = k + (rounder<T> + (std::numeric_limits<T>::max_exponent - 1));
   return x * std::bit_cast<P>(std::bit_cast<Bits>(biased) << (std::numeric_limits<T>::digits - 1));
-#endif
-}
-
-/// x * 2^k, for an integer k up to twice as large, so that the result may overflow or underflow.
-template <class P>
-HASTINGS_INLINE P scale(P x, P k) {
-#if defined(EIGEN_VECTORIZE_AVX512)
-  return scale_normal(x, k);
-#else
-  using T = Element<P>;
-  const P half = (k * T{0.5} + rounder<T>)-rounder<T>;
-  return scale_normal(scale_normal(x, half), k - half);
 #endif
 }
 
@@ -250,25 +226,6 @@ HASTINGS_INLINE Factors factorise(Packet<double> x) {
 #endif
 }
 
-/// Writes the elements whose bit is set next to each other. It may write a whole register.
-HASTINGS_INLINE void compress(Packet<double> values, unsigned chosen, double* out) {
-#if defined(EIGEN_VECTORIZE_AVX512)
-  _mm512_storeu_pd(out, _mm512_mask_compress_pd(values, static_cast<__mmask8>(chosen), values));
-#else
-  HASTINGS_UNROLL
-  for (int i = 0; i < size<double>; ++i) {
-    *out = values[i];
-    out += (chosen >> i) & 1U;
-  }
-#endif
-}
-
-/// The number of set bits among the lowest `size<double>`. Plain x86-64 has no instruction for it.
-HASTINGS_INLINE int count(unsigned chosen) {
-  if constexpr (size<double> == 2) return static_cast<int>((chosen & 1U) + ((chosen >> 1) & 1U));
-  return std::popcount(chosen & ((1U << size<double>)-1));
-}
-
 /// Element i of the result is element `i ^ Flip` of `x`.
 template <int Flip, class P>
 HASTINGS_INLINE P flipped(P x) {
@@ -295,13 +252,6 @@ HASTINGS_INLINE Packet<T> load(const T* values) {
 template <class P>
 HASTINGS_INLINE void store(P packet, Element<P>* values) {
   std::memcpy(values, &packet, sizeof packet);
-}
-
-/// Converts a register of doubles, and stores it as half a register of a four-byte type.
-template <class T>
-HASTINGS_INLINE void store_narrowed(Packet<double> packet, T* values) {
-  const auto half = __builtin_convertvector(packet, typename CompilerVector<T, bytes / 2>::Type);
-  std::memcpy(values, &half, sizeof half);
 }
 
 /// The sum of a register's elements.

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "hastings/math/simd.hpp"
+#include "hastings/math/simd_moves.hpp"
 
 namespace hastings::detail {
 

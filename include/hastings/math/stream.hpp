@@ -12,26 +12,30 @@
 namespace hastings {
 namespace detail {
 
+/// Their numbers are part of how generators are seeded.
+enum class NoiseLaw { normal = 0, exponential = 1, uniform = 2 };
+
 /// Variates of one law, made a block at a time.
 ///
 /// Every chain takes turns among sixteen generators of its own. A lone chain steps its sixteen at
 /// once, and a group of chains steps the first of each, then the second of each, and so on. So both
 /// run at full width, and a chain gets the same variates alone as in any lane.
-template <RealType Real, class Law>
+template <RealType Real, NoiseLaw Law>
 class NoiseBuffer {
  public:
-  NoiseBuffer(std::uint64_t seed, int law_number, Index first_chain, Index chains) {
+  NoiseBuffer(std::uint64_t seed, Index first_chain, Index chains) {
     for (int i = 0; i < width * lane_count; ++i) {
       const auto chain =
           static_cast<std::uint64_t>(first_chain + (std::min)(Index{i % width}, chains - 1));
-      const auto number = 64 * chain + static_cast<std::uint64_t>(16 * law_number + i / width);
+      const auto number =
+          64 * chain + static_cast<std::uint64_t>(16 * static_cast<int>(Law) + i / width);
       generators_[static_cast<std::size_t>(i / lane_count)].set_state(
           i % lane_count, Xoshiro::state_for(seed, number));
     }
   }
 
   /// Makes room for `take(count)`.
-  void reserve(Index count) {
+  [[gnu::noinline]] void reserve(Index count) {
     if (values_.size() >= count + block_size) return;
     Vector<Real> larger(count + block_size);
     std::copy_n(values_.data(), end_, larger.data());
@@ -49,7 +53,8 @@ class NoiseBuffer {
 
   void persist(Archive& archive) {
     for (Xoshiro& generator : generators_) archive(generator);
-    Vector<Real> unused = values_.segment(next_, end_ - next_);
+    Vector<Real> unused(end_ - next_);
+    std::copy_n(values_.data() + next_, unused.size(), unused.data());
     archive(unused);
     if (!archive.is_loading()) return;
     if (values_.size() < unused.size()) values_.resize(unused.size());
@@ -64,26 +69,19 @@ class NoiseBuffer {
   static constexpr Index rounds = width == 1 ? 8 : 1;
   static constexpr Index block_size = rounds * round_size;
 
-  [[gnu::noinline]] void refill(Index count) {
+  [[gnu::noinline, gnu::flatten]] void refill(Index count) {
     reserve(count);
     end_ -= next_;
     // NOLINTNEXTLINE(bugprone-undefined-memory-manipulation): lanes are plain numbers
     std::memmove(static_cast<void*>(values_.data()), values_.data() + next_,
                  static_cast<std::size_t>(end_) * sizeof(Real));
     next_ = 0;
-    for (; end_ < count; end_ += block_size) fill(reinterpret_cast<double*>(values_.data() + end_));
-  }
-
-  HASTINGS_INLINE void fill(double* out) {
-    for (Xoshiro& stored : generators_) {
-      Xoshiro generator = stored;
-      for (Index round = 0; round < rounds; ++round) {
-        const NoisePair pair = Law::draw(generator);
-        pair.first.store(out + round * round_size * width);
-        pair.second.store(out + (round * round_size + lane_count) * width);
-      }
-      stored = generator;
-      out += lane_count;
+    for (; end_ < count; end_ += block_size) {
+      const NoiseRounds block(generators_.data(), width, rounds);
+      auto* const out = reinterpret_cast<double*>(values_.data() + end_);
+      if constexpr (Law == NoiseLaw::normal) block.normals(out);
+      if constexpr (Law == NoiseLaw::exponential) block.exponentials(out);
+      if constexpr (Law == NoiseLaw::uniform) block.uniforms(out);
     }
   }
 
@@ -104,9 +102,9 @@ class Stream {
   /// without allocating.
   explicit Stream(std::uint64_t seed, Index first_chain = 0, Index chains = width_of<Real>,
                   Index dimension = 1)
-      : normals_(seed, 0, first_chain, chains),
-        exponentials_(seed, 1, first_chain, chains),
-        uniforms_(seed, 2, first_chain, chains),
+      : normals_(seed, first_chain, chains),
+        exponentials_(seed, first_chain, chains),
+        uniforms_(seed, first_chain, chains),
         common_key_(detail::split_mix(seed, 2)) {
     normals_.reserve(dimension);
     exponentials_.reserve(1);
@@ -135,9 +133,9 @@ class Stream {
   void persist(Archive& archive) { archive(normals_, exponentials_, uniforms_, common_count_); }
 
  private:
-  detail::NoiseBuffer<Real, detail::NormalLaw> normals_;
-  detail::NoiseBuffer<Real, detail::ExponentialLaw> exponentials_;
-  detail::NoiseBuffer<Real, detail::UniformLaw> uniforms_;
+  detail::NoiseBuffer<Real, detail::NoiseLaw::normal> normals_;
+  detail::NoiseBuffer<Real, detail::NoiseLaw::exponential> exponentials_;
+  detail::NoiseBuffer<Real, detail::NoiseLaw::uniform> uniforms_;
   std::uint64_t common_key_;
   std::uint64_t common_count_ = 0;
 };

@@ -9,7 +9,7 @@
 
 namespace hastings::detail {
 
-using Words = BasicLanes<std::uint32_t>;
+using Words = simd::Packet<std::uint32_t>;
 
 /// SplitMix64 (Steele, Lea and Flood 2014): output `index`, from 1, of the sequence from `seed`.
 /// It is one-to-one in either argument.
@@ -34,28 +34,47 @@ class Xoshiro {
             static_cast<std::uint32_t>(high), static_cast<std::uint32_t>(high >> 32)};
   }
 
+  /// As many of the generators as fill one register.
+  struct Part {
+    Words s[4];
+
+    HASTINGS_INLINE Words operator()() {
+      const Words result = rotate(s[0] + s[3], 7) + s[0];
+      const Words shifted = s[1] << 9;
+      s[2] ^= s[0];
+      s[3] ^= s[1];
+      s[1] ^= s[2];
+      s[0] ^= s[3];
+      s[2] ^= shifted;
+      s[3] = rotate(s[3], 11);
+      return result;
+    }
+  };
+
   void set_state(int lane, const State& state) {
-    for (std::size_t i = 0; i < state.size(); ++i) s_[i].array().data()[lane] = state[i];
+    for (std::size_t i = 0; i < state.size(); ++i) s_[i][lane] = state[i];
   }
 
-  HASTINGS_INLINE Words operator()() {
-    const Words result = rotate(s_[0] + s_[3], 7) + s_[0];
-    const Words shifted = s_[1] << 9;
-    s_[2] = s_[2] ^ s_[0];
-    s_[3] = s_[3] ^ s_[1];
-    s_[1] = s_[1] ^ s_[2];
-    s_[0] = s_[0] ^ s_[3];
-    s_[2] = s_[2] ^ shifted;
-    s_[3] = rotate(s_[3], 11);
-    return result;
+  /// Calls `use(part, first_lane)` for one part after another, which keeps its state in registers.
+  template <class Use>
+  HASTINGS_INLINE void for_each_part(const Use& use) {
+#pragma GCC unroll 1
+    for (Index first = 0; first < lane_count; first += simd::size<std::uint32_t>) {
+      Part part;
+      HASTINGS_UNROLL
+      for (int i = 0; i < 4; ++i) part.s[i] = simd::load(s_[i] + first);
+      use(part, first);
+      HASTINGS_UNROLL
+      for (int i = 0; i < 4; ++i) simd::store(part.s[i], s_[i] + first);
+    }
   }
 
-  void persist(Archive& archive) { archive.bytes(s_.data(), sizeof s_); }
+  void persist(Archive& archive) { archive.bytes(s_, sizeof s_); }
 
  private:
-  HASTINGS_INLINE static Words rotate(const Words& x, int n) { return (x << n) | (x >> (32 - n)); }
+  HASTINGS_INLINE static Words rotate(Words x, int n) { return (x << n) | (x >> (32 - n)); }
 
-  std::array<Words, 4> s_{};
+  alignas(Words) std::uint32_t s_[4][lane_count]{};
 };
 
 }  // namespace hastings::detail

@@ -1,6 +1,7 @@
 // Calls a user's target for one chain or for lanes, with the argument that it was written for.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <type_traits>
 
@@ -50,10 +51,21 @@ class Caller {
     }
   }
 
+  /// Lanes from `chains` on are to repeat the one before.
+  void use_only(int chains) { chains_ = chains; }
+
   HASTINGS_IN_STEP Real operator()(const Natural& x, const MaskOf<Real>& wanted) {
     if constexpr (is_direct) {
       if (!any(wanted)) return -infinity;
-      return taped(x, [&] { return call<Real>(x); });
+      return taped(x, [&]() -> Real {
+        if constexpr (std::same_as<Real, Lanes>) {
+          if (chains_ <= lane_count / 2) [[unlikely]] {
+            return chains_ <= narrowest ? first_lanes<narrowest>(x)
+                                        : first_lanes<lane_count / 2>(x);
+          }
+        }
+        return call<Real>(x);
+      });
     } else {
       return taped(x, [&] { return lane_by_lane(x, bits(wanted)); });
     }
@@ -69,19 +81,33 @@ class Caller {
     }
   }
 
+  static constexpr int narrowest = (std::max)(lane_count / 4, simd::size<double>);
+
+  /// A copy of the callable of which only some registers are used, so that the compiler drops the
+  /// work on the others.
+  template <int Count>
+  [[gnu::noinline, gnu::flatten]] Lanes first_lanes(const Natural& x) {
+    constexpr int size = simd::size<double>;
+    const Lanes all = call<Lanes>(x);
+    const auto last = simd::broadcast(all.packets[Count / size - 1][size - 1]);
+    HASTINGS_BY_PACKET(Lanes, p < Count / size ? all.packets[p] : last);
+  }
+
   Real lane_by_lane(const Natural& x, unsigned wanted) {
     Real result = -infinity;
-    for (int i = 0; i < width_of<Real>; ++i) {
+    for (int i = 0; i < chains_; ++i) {
       if (((wanted >> i) & 1U) == 0) continue;
       for (Index j = 0; j < x.size(); ++j) one_point_[j] = lane(x[j], i);
       lane(result, i) = call<double>(one_point_);
     }
+    for (int i = chains_; i < width_of<Real>; ++i) lane(result, i) = lane(result, chains_ - 1);
     return result;
   }
 
   struct Unused {};
 
   Function* function_;
+  int chains_ = width_of<Real>;
   [[no_unique_address]] std::conditional_t<is_direct, Unused, Plain> one_point_;
 };
 
@@ -97,6 +123,11 @@ class Caller<T, Real, PointShape> {
     const Real log_prior = prior_(x, wanted);
     const MaskOf<Real> possible = wanted && log_prior > -infinity && log_prior < infinity;
     return log_prior + select(possible, likelihood_(x, possible), 0.0);
+  }
+
+  void use_only(int chains) {
+    prior_.use_only(chains);
+    likelihood_.use_only(chains);
   }
 
   auto& likelihood() { return likelihood_; }

@@ -57,6 +57,12 @@ inline Index free_size(const Constraint& constraint, Index size) {
   return constraint.kind == Constraint::Kind::simplex ? size - 1 : size;
 }
 
+/// A chain waits for each of these, and <cmath> answers soonest for one number.
+inline double lone_exp(double x) { return std::exp(x); }
+inline double lone_log(double x) { return std::log(x); }
+HASTINGS_INLINE Lanes lone_exp(const Lanes& x) { return exp(x); }
+HASTINGS_INLINE Lanes lone_log(const Lanes& x) { return log(x); }
+
 /// Each map below writes natural values and returns its log Jacobian. That is -inf where rounding
 /// puts a value on its bound, so that no target is asked about a point that it need not handle.
 template <RealType Real>
@@ -64,12 +70,12 @@ Real constrain_to_bounds(double lower, double upper, const Real& free, Real& nat
   Real log_jacobian = free;
   if (lower > -infinity && upper < infinity) {
     // Measured from the nearer bound, which keeps the digits of values close to it.
-    const Real odds = hastings::exp(-hastings::abs(free));
+    const Real odds = lone_exp(-hastings::abs(free));
     const Real gap = (upper - lower) * odds / (1 + odds);
     natural = select(free < 0, lower + gap, upper - gap);
     log_jacobian = std::log(upper - lower) - hastings::abs(free) - 2 * hastings::log1p(odds);
   } else {
-    const Real gap = hastings::exp(free);
+    const Real gap = lone_exp(free);
     natural = lower > -infinity ? lower + gap : upper - gap;
   }
   return select(natural > lower && natural < upper, log_jacobian, -infinity);
@@ -88,7 +94,7 @@ Real constrain_to_order(Index size, const Real* free, Real* natural) {
   Real log_jacobian = 0.0;
   natural[0] = free[0];
   for (Index i = 1; i < size; ++i) {
-    natural[i] = natural[i - 1] + hastings::exp(free[i]);
+    natural[i] = natural[i - 1] + lone_exp(free[i]);
     log_jacobian +=
         select(natural[i] > natural[i - 1] && natural[i] < infinity, free[i], -infinity);
   }
@@ -107,7 +113,7 @@ Real constrain_to_simplex(Index size, const Real* free, Real* natural) {
       log_piece += free[i] + log_share_left;
       log_rest += log_share_left;
     }
-    natural[i] = hastings::exp(log_piece);
+    natural[i] = lone_exp(log_piece);
     log_jacobian += select(natural[i] > 0, log_piece, -infinity);
   }
   return log_jacobian;
@@ -150,7 +156,7 @@ void unconstrain(const Constraint& constraint, Index size, const Real* natural, 
   if (constraint.kind == Constraint::Kind::simplex) {
     Real rest = natural[size - 1];
     for (Index i = size - 2; i >= 0; rest += natural[i--]) {
-      free[i] = hastings::log(natural[i]) - hastings::log(rest);
+      free[i] = lone_log(natural[i]) - lone_log(rest);
     }
     return;
   }
@@ -158,12 +164,12 @@ void unconstrain(const Constraint& constraint, Index size, const Real* natural, 
   const bool has_upper = !constraint.is_discrete() && constraint.upper < infinity;
   for (Index i = 0; i < size; ++i) {
     if (constraint.kind == Constraint::Kind::ordered && i > 0) {
-      free[i] = hastings::log(natural[i] - natural[i - 1]);
+      free[i] = lone_log(natural[i] - natural[i - 1]);
     } else if (has_lower) {
-      free[i] = hastings::log(natural[i] - constraint.lower);
-      if (has_upper) free[i] -= hastings::log(constraint.upper - natural[i]);
+      free[i] = lone_log(natural[i] - constraint.lower);
+      if (has_upper) free[i] -= lone_log(constraint.upper - natural[i]);
     } else {
-      free[i] = has_upper ? hastings::log(constraint.upper - natural[i]) : natural[i];
+      free[i] = has_upper ? lone_log(constraint.upper - natural[i]) : natural[i];
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "hastings/math/message.hpp"
+#include "hastings/math/spans.hpp"
 #include "hastings/model/caller.hpp"
 #include "hastings/model/parameters.hpp"
 #include "hastings/model/point.hpp"
@@ -38,7 +39,10 @@ class BasicScorer {
       : caller_(target, parameters.size()),
         parameters_(&parameters),
         chains_(static_cast<int>(chains)),
-        nans_{0, Eigen::VectorXd::Zero(parameters.size())} {}
+        nans_{0, spans::filled(parameters.size(), 0)} {
+    if constexpr (std::same_as<Real, Lanes> && requires { caller_.use_only(0); })
+      caller_.use_only(chains_);
+  }
 
   /// A point with every lane at `position`, not yet scored.
   [[nodiscard]] Point point_at(const Eigen::VectorXd& position) const {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "hastings/math/message.hpp"
+#include "hastings/math/spans.hpp"
 #include "hastings/math/stream.hpp"
 #include "hastings/math/triangular.hpp"
 
@@ -44,7 +45,9 @@ class RandomWalk {
 
   /// The same given steps, ready to propose in `dimension` coordinates.
   [[nodiscard]] RandomWalk for_dimension(Index dimension) const {
-    if (shared_sd_ > 0) return RandomWalk(Eigen::VectorXd::Constant(dimension, shared_sd_));
+    if (shared_sd_ > 0)
+      return RandomWalk(
+          detail::Triangular::from_diagonal(detail::spans::filled(dimension, shared_sd_)));
     if (factor_.size() != dimension) {
       detail::fail("RandomWalk has steps for ", factor_.size(), " coordinates, but the start has ",
                    dimension, " free ones");
