@@ -20,7 +20,7 @@ endif()
 
 configure_package_config_file(cmake/hastings-config.cmake.in hastings-config.cmake
                               INSTALL_DESTINATION "${package_dir}" PATH_VARS eigen_dir)
-write_basic_package_version_file(hastings-config-version.cmake COMPATIBILITY SameMinorVersion
+write_basic_package_version_file(hastings-config-version.cmake COMPATIBILITY SameMajorVersion
                                  ARCH_INDEPENDENT)
 install(FILES "${PROJECT_BINARY_DIR}/hastings-config.cmake"
               "${PROJECT_BINARY_DIR}/hastings-config-version.cmake" DESTINATION "${package_dir}")

@@ -32,8 +32,7 @@ FitFrom<S> sample(T&& target, const S& start, const K& kernel, const Options& op
     return detail::Method<K>::template run<detail::ShapeOf<S>>(target, detail::parameters_of(start),
                                                                kernel, options);
   } catch (...) {
-    Ranks* const shards = detail::shards_of(target);
-    detail::rethrow_on_all(shards != nullptr ? shards : options.ranks);
+    detail::rethrow_on_all(detail::ranks_of(detail::shards_of(target), options));
   }
 }
 

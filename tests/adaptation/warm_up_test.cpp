@@ -57,6 +57,32 @@ TEST_CASE("forty correlated dimensions") {
   check_gaussian(VectorXd::Ones(40), VectorXd::Ones(40), 0.3, 3);
 }
 
+TEST_CASE("many dimensions keep their correlations only where those slow the walk") {
+  const auto is_dropped = [](double correlation, bool only_one_pair) {
+    Eigen::MatrixXd covariance =
+        Eigen::MatrixXd::Constant(120, 120, only_one_pair ? 0 : correlation);
+    covariance.diagonal().setOnes();
+    covariance(1, 0) = correlation;
+    const auto factor =
+        hs::detail::Triangular::from_lower(hs::detail::cholesky(9 * covariance).value());
+    const auto kept = hs::detail::without_weak_correlations(factor);
+    if (kept.is_diagonal()) CHECK((kept.diagonal().array() - 3).abs().maxCoeff() < 1e-12);
+    return kept.is_diagonal();
+  };
+  CHECK(is_dropped(0.02, false));
+  CHECK(is_dropped(0.5, true));
+  CHECK_FALSE(is_dropped(0.2, false));   // one long direction
+  CHECK_FALSE(is_dropped(0.999, true));  // one narrow one
+
+  // x[1] follows x[0] closely, among many that are independent.
+  const Density target = [](const VectorXd& x) {
+    return -(x[0] * x[0] + hs::square((x[1] - x[0]) / 0.02) + x.tail(108).squaredNorm()) / 2;
+  };
+  const hs::Fit fit = fit_from(VectorXd::Zero(110), target, 4);
+  for (const hs::Index j : {0, 109}) check_moments(fit, j, 0, 1);
+  CHECK(fit.warmup() + fit.draw_count() * fit.thin() < 400'000);
+}
+
 TEST_CASE("kinks, flat regions, steep walls and heavy tails, from far away or from a corner") {
   const auto check = [](const Density& target, double start, double mean, double sd) {
     const hs::Fit fit = fit_from(VectorXd::Constant(4, start), target, 4);

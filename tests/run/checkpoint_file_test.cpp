@@ -23,6 +23,21 @@ void reseal(std::string& bytes) {
   seal(44, 0, 44);
 }
 
+/// The exact posterior mean of the model's first parameter.
+double exact_mean() {
+  // y is normal around 0 with a variance of 9 + sigma^2, so mu's mean given sigma is known.
+  double weight = 0;
+  double mean = 0;
+  for (int i = 1; i < 10'000; ++i) {
+    const double variance = 9 + 1e-6 * i * i;
+    const double w =
+        std::exp(hs::gamma_lpdf(1e-3 * i, 5, 5) + hs::normal_lpdf(1.5, 0, std::sqrt(variance)));
+    weight += w;
+    mean += w * 1.5 * 9 / variance;
+  }
+  return mean / weight;
+}
+
 }  // namespace
 
 TEST_CASE("the checksum is zlib's") {
@@ -78,9 +93,9 @@ TEST_CASE("a cut or altered checkpoint is refused by name, and left as it is") {
   write(path, "mu,sigma\n1,2\n");
   CHECK_ERROR("not a checkpoint", run(with(tiny, path)));
   std::string later = whole;
-  later[8] = 2;
+  later[8] = 3;
   write(path, later);
-  CHECK_ERROR("format is version 2", run(with(tiny, path)));
+  CHECK_ERROR("format is version 3", run(with(tiny, path)));
 }
 
 TEST_CASE("a checkpoint of another model or other settings is refused") {
@@ -186,23 +201,27 @@ TEST_CASE("checkpoints of format version 1 open whole") {
   const hs::Fit extended = run(longer);
   CHECK(extended.chains(0).topRows(40) == saved.chains(0));
 
-  // y is normal around 0 with a variance of 9 + sigma^2, so mu's mean given sigma is known.
-  double weight = 0;
-  double mean = 0;
-  for (int i = 1; i < 10'000; ++i) {
-    const double variance = 9 + 1e-6 * i * i;
-    const double w =
-        std::exp(hs::gamma_lpdf(1e-3 * i, 5, 5) + hs::normal_lpdf(1.5, 0, std::sqrt(variance)));
-    weight += w;
-    mean += w * 1.5 * 9 / variance;
-  }
-  testing::check_mean(extended.chains(0).array(), mean / weight, 0.02);
+  testing::check_mean(extended.chains(0).array(), exact_mean(), 0.02);
 
   fs::copy_file(data / "version_1_in_warm_up.checkpoint", path,
                 fs::copy_options::overwrite_existing);
   const hs::Fit warmed = run(longer);
   CHECK(warmed.seed() == 2027);
-  testing::check_mean(warmed.chains(0).array(), mean / weight, 0.02);
+  testing::check_mean(warmed.chains(0).array(), exact_mean(), 0.02);
+}
+
+TEST_CASE("a checkpoint of format version 2, saved between two draws, opens whole") {
+  const testing::TemporaryFolder folder;
+  const fs::path path = folder / "run";
+  fs::copy_file(fs::path(HASTINGS_SOURCE_DIR) / "tests/run/data/version_2.checkpoint", path);
+  hs::Options options{.chains = 18, .warmup = 500, .draws = 5, .thin = 300, .checkpoint = path};
+  const hs::Fit saved = run(options);
+  const Eigen::MatrixXd draws = saved.draws();
+  CHECK(hs::detail::crc32({reinterpret_cast<const char*>(draws.data()), 18 * 5 * 2 * 8}) ==
+        0xd4216435U);
+  CHECK(saved.acceptance_rate() == 0.64821081656953061);  // of 5 x 300 + 273 steps
+  options.draws = 300;
+  testing::check_mean(run(options).chains(0).array(), exact_mean(), 0.02);
 }
 
 }  // namespace checkpoint_file_test

@@ -103,6 +103,22 @@ TEST_CASE("a stop token or a time budget ends a run with the draws so far") {
   CHECK_ERROR("max_seconds is -1", run({.max_seconds = -1}));
 }
 
+TEST_CASE("heavy thinning delays no stop, and the steps towards a draw are saved") {
+  const testing::TemporaryFolder folder;
+  testing::Calls calls;
+  hs::Options options{.chains = 1, .warmup = 0, .draws = 12, .thin = 50'000, .seed = 3};
+  const hs::Fit unbroken = run(options);
+  options.checkpoint = folder / "run";
+  for (int cut = 0; cut < 3; ++cut) {
+    options.stop = calls.restart(1000);
+    CHECK(run(options, {&calls}).draw_count() == 0);
+    CHECK(calls.made < 5000);
+  }
+  options.stop = calls.restart();
+  testing::check_same_fit(run(options, {&calls}), unbroken);
+  CHECK(calls.made < 12 * 50'000 - 3000);
+}
+
 TEST_CASE("a time budget leaves out the reading back, so every call gets further") {
   const testing::TemporaryFolder folder;
   const hs::Options options =

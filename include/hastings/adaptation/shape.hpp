@@ -16,6 +16,9 @@ namespace hastings::detail {
 /// Beyond this many coordinates, correlations cost more to learn and to use than they repay.
 inline constexpr Index max_dense_dimension = 256;
 
+/// Up to this many, even weak ones repay it, since they let jumps be accepted.
+inline constexpr Index max_weakly_dense_dimension = 100;
+
 inline double median(Eigen::VectorXd values) {
   double* const middle = values.data() + values.size() / 2;
   std::nth_element(values.data(), middle, values.data() + values.size());
@@ -95,6 +98,27 @@ inline std::optional<Triangular> shrunk_factor(const Eigen::MatrixXd& rows) {
   return Triangular::from_diagonal(scales) * Triangular::from_lower(*lower);
 }
 
+/// The factor's sds alone, if the eigenvalues of its correlations are all so near 1 that a walk
+/// would hardly notice. Their mean inverse shows narrow directions, and their mean square long
+/// ones.
+inline Triangular without_weak_correlations(Triangular factor) {
+  if (factor.is_diagonal()) return factor;
+  const Index d = factor.size();
+  Eigen::VectorXd lengths = spans::filled(d, 0);
+  for (Index i = 0; i < d; ++i) {
+    for (Index j = 0; j <= i; ++j) lengths[i] += square(factor(i, j));
+    lengths[i] = std::sqrt(lengths[i]);
+  }
+  Triangular sds = Triangular::from_diagonal(std::move(lengths));
+  const Triangular correlated = sds.inverse() * factor;
+  const Eigen::MatrixXd products = mean_products(correlated.matrix(), true);
+  const auto n = static_cast<double>(d);
+  double squares = 2 * spans::squares(spans::all(products));
+  for (Index i = 0; i < d; ++i) squares -= square(products(i, i));
+  const bool is_weak = correlated.inverse().squared_norm() < 1.5 * n && squares * n < 1.5;
+  return is_weak ? sds : factor;
+}
+
 struct FittedJump {
   StudentJump proposal;
   /// From 0 where one scale describes the target, to 1 where its tails lie far beyond its bulk.
@@ -144,7 +168,8 @@ class WhitenedWindow {
                                                    bool chains_are_apart) const {
     Eigen::MatrixXd means = chain_means_;
     update.solve_rows(means);
-    const std::optional<Triangular> widening = widening_by(means, chains_are_apart);
+    const bool may_be_dense = !factor.is_diagonal() || factor.size() <= max_weakly_dense_dimension;
+    const std::optional<Triangular> widening = widening_by(means, chains_are_apart && may_be_dense);
     if (!widening) return std::nullopt;
     (update * *widening).solve_rows(window.positions);
 
@@ -184,9 +209,7 @@ class WhitenedWindow {
     }
   }
 
-  static std::optional<Triangular> widening_by(const Eigen::MatrixXd& means,
-                                               bool chains_are_apart) {
-    const bool dense = chains_are_apart && means.cols() <= max_dense_dimension;
+  static std::optional<Triangular> widening_by(const Eigen::MatrixXd& means, bool dense) {
     Eigen::MatrixXd between = mean_products(means, dense);
     if (!dense) {
       for (double& variance : spans::all(between)) variance = std::sqrt(1 + variance);

@@ -25,7 +25,7 @@ class Tuning {
       : factor(Triangular::from_diagonal(std::move(sds))),
         tallies(spans::filled(tally_count, chains, 0)),
         d_(static_cast<double>(factor.size())),
-        scale_(2.38 / std::sqrt(d_)),
+        scale_(best_scale / std::sqrt(d_)),
         with_jumps_(with_jumps) {}
 
   /// A square root of the covariance within chains.
@@ -53,9 +53,20 @@ class Tuning {
   /// Jumps that don't pay yet are still tried, since the next fit may be better.
   [[nodiscard]] double trial_jump_share() const { return jump ? (std::max)(jump_share_, 0.1) : 0; }
 
-  /// The effective sample size that estimates a covariance well enough for jumps.
+  /// The effective sample size that estimates a covariance well enough for jumps. In many
+  /// dimensions that would take longer than the run, so it is what suffices for the walk.
   [[nodiscard]] double wanted_ess() const {
-    return 300 + (factor.size() <= max_dense_dimension ? 20 * d_ : 0);
+    if (factor.size() <= max_weakly_dense_dimension) return 300 + 20 * d_;
+    return 300 + (factor.is_diagonal() ? 0 : 3 * d_);
+  }
+
+  /// The steps per effective draw to plan a run by, given those of the latest window.
+  [[nodiscard]] double planned_autocorrelation_time(double latest) const {
+    if (!jump) return latest;
+    // A short run that has missed a rough target's tails looks no different from one that hasn't.
+    if (jump->roughness > 0) return latest * (1 + 3 * jump->roughness);
+    // In many dimensions, the jump that a window teaches is far better than the one that it used.
+    return jump_share_ > 0.5 ? latest / std::clamp(d_ / many_dimensions, 1.0, 4.0) : latest;
   }
 
   struct Progress {
@@ -69,10 +80,15 @@ class Tuning {
     scale_ = median(spans::copy_of_row(tallies, scale));
     if (jump) weigh_jumps(steps);
 
-    const std::optional<Triangular> update = whitened.factor_update();
+    std::optional<Triangular> update = whitened.factor_update();
     if (!update) return progress;
     Triangular next = factor * *update;
     if (!next.is_within(largest_scale)) return progress;
+    // Short steps betray narrow directions, which are learned a little at a time.
+    if (factor.size() > max_weakly_dense_dimension && scale_ * std::sqrt(d_) > 0.7 * best_scale) {
+      next = without_weak_correlations(std::move(next));
+      update = factor.inverse() * next;
+    }
     factor = std::move(next);
     const spans::Range change = spans::range(spans::all(update->diagonal()));
     progress.is_searching = change.greatest > 3 * change.least;
@@ -85,6 +101,10 @@ class Tuning {
   }
 
  private:
+  /// For a Gaussian whose covariance is known (Roberts, Gelman and Gilks 1997).
+  static constexpr double best_scale = 2.38;
+  static constexpr double many_dimensions = 25;
+
   [[nodiscard]] double total(Tally tally) const {
     double sum = 0;
     for (Index c = 0; c < tallies.cols(); ++c) sum += tallies(tally, c);
@@ -98,7 +118,8 @@ class Tuning {
     const double by_jump = 2 * total(jumps_accepted) / (tried + 1);
     const double by_walk = (total(walks_accepted) + 1) / (walks + 1) * scale_ * scale_ * d_ /
                            (d_ + 2.4);  // the shorter steps are the ones accepted
-    const double gain = by_jump / by_walk;
+    // In many dimensions jumps are accepted in bursts, with long waits between them.
+    const double gain = by_jump / by_walk / std::fmax(1, d_ / many_dimensions);
     jump_share_ =
         gain > 0.3 ? (std::min)(WalkAndJump::max_jump_share, 1 / (1 + 1 / (gain * gain))) : 0;
   }
@@ -173,9 +194,7 @@ Tuning tune(Chains& chains, WarmupBudget& budget, bool with_jumps) {
 
     const WhitenedWindow whitened(window, tuning.factor);
     const auto [disagreement, is_searching] = tuning.learn(window, whitened, steps);
-    // A short run that has missed a rough target's tails looks no different from one that hasn't.
-    budget.note_mixing(disagreement.autocorrelation_time *
-                       (tuning.jump ? 1 + 3 * tuning.jump->roughness : 1));
+    budget.note_mixing(tuning.planned_autocorrelation_time(disagreement.autocorrelation_time));
     const bool is_done = windows > 1 && !is_searching && disagreement.is_settled() &&
                          disagreement.ess >= tuning.wanted_ess();
     if (budget.left() == 0 || (is_done && !budget.is_given())) break;

@@ -8,8 +8,8 @@
 
 #include "hastings/diagnostics/scratch.hpp"
 #include "hastings/diagnostics/sort_runs.hpp"
-#include "hastings/math/eigen.hpp"
 #include "hastings/math/normal_quantile.hpp"
+#include "hastings/math/spans.hpp"
 
 namespace hastings::detail {
 
@@ -28,6 +28,18 @@ struct ScaledMoments {
   double second;
   double fourth;
 };
+
+/// Replaces ascending probabilities by their normal quantiles.
+inline void to_normal_quantiles(spans::Output p) {
+  Index low = 0;
+  Index high = p.size;
+  for (; low < high && p[low] < 0.5 - central_half_width; ++low) p[low] = normal_quantile(p[low]);
+  for (; low < high && p[high - 1] > 0.5 + central_half_width; --high) {
+    p[high - 1] = normal_quantile(p[high - 1]);
+  }
+  spans::transform(p.part(low, high - low), p.part(low, high - low),
+                   [](auto x) { return central_normal_quantile(x - 0.5); });
+}
 
 /// Holds the draws as sorted runs, so that a Metropolis chain costs only what its moves do.
 class SortedDraws {
@@ -67,25 +79,24 @@ class SortedDraws {
     return std::clamp((1 - weight) * below + weight * above, below, above);
   }
 
-  ScaledMoments moments() const {
+  ScaledMoments moments(const DrawsView& x) const {
     const double magnitude = (std::max)({-smallest(), largest(), 0x1p-1000});
     const double scale = std::ldexp(1.0, -(std::min)(std::ilogb(magnitude), 1000));
-    const Run* runs = runs_.data();
-    const auto size = static_cast<double>(size_);
+    // The mean of a function of the scaled draws' distances from `centre`.
+    const auto mean_of = [&](double centre, const auto& function) {
+      double sum = 0;
+      for (Index chain = 0; chain < x.cols(); ++chain) {
+        const spans::Input draws{half_chain(x, 2 * chain), x.rows()};
+        sum +=
+            spans::sum_of_terms(draws, [&](auto draw) { return function(scale * draw - centre); });
+      }
+      return sum / static_cast<double>(size_);
+    };
     // Summing distances from the median keeps the digits of draws such as 1e9 +- 1e-3.
     const double pivot = scale * order_statistic(size_ / 2);
-    double first = 0;
-    for (Index i = 0; i < count_; ++i) first += runs[i].length * (scale * runs[i].value - pivot);
-    const double mean = pivot + first / size;
-    double second = 0;
-    double fourth = 0;
-    for (Index i = 0; i < count_; ++i) {
-      const double distance = scale * runs[i].value - mean;
-      const double square = distance * distance;
-      second += runs[i].length * square;
-      fourth += runs[i].length * square * square;
-    }
-    return {scale, mean, second / size, fourth / size};
+    const double mean = pivot + mean_of(pivot, [](auto d) { return d; });
+    return {scale, mean, mean_of(mean, [](auto d) { return d * d; }),
+            mean_of(mean, [](auto d) { return d * d * (d * d); })};
   }
 
   /// Gives each draw the normal score of its rank.
@@ -93,17 +104,36 @@ class SortedDraws {
 
   /// Gives each draw the normal score of the rank of its distance from the median.
   void score_distances() {
-    // The farthest run left is always at one end, so a merge replaces a second sort.
+    // The farthest run left is always at one end, so a merge replaces a second sort. Each of its
+    // steps waits for the last, so several parts of it are made side by side.
+    constexpr Index parts = 4;
     const double median = quantile(0.5);
     const Run* runs = runs_.data();
     Run* folded = spare_.data();
-    for (Index left = 0, right = count_ - 1; left <= right;) {
-      const Index from_left = median - runs[left].value > runs[right].value - median ? 1 : 0;
-      const Run& run = runs[right - from_left * (right - left)];
-      folded[right - left] = {std::abs(run.value - median), run.id, run.length};
+    const auto is_left_farther = [&](Index left, Index right) {
+      return median - runs[left].value > runs[right].value - median;
+    };
+    // With `last + 1` runs still to place, `left` is the first of them.
+    const auto place = [&](Index& left, Index last) {
+      const Index from_left = is_left_farther(left, left + last) ? 1 : 0;
+      const Run& run = runs[left + (1 - from_left) * last];
+      folded[last] = {std::abs(run.value - median), run.id, run.length};
       left += from_left;
-      right -= 1 - from_left;
+    };
+    const Index steps = count_ / parts;
+    Index lefts[parts] = {};
+    for (Index k = 1; k < parts; ++k) {
+      const Index last = count_ - 1 - k * steps;
+      for (Index most = k * steps; lefts[k] < most;) {
+        const Index middle = (lefts[k] + most) / 2;
+        is_left_farther(middle, middle + last + 1) ? lefts[k] = middle + 1 : most = middle;
+      }
     }
+    for (Index step = 0; step < steps; ++step) {
+      HASTINGS_UNROLL
+      for (Index k = 0; k < parts; ++k) place(lefts[k], count_ - 1 - k * steps - step);
+    }
+    for (Index last = count_ % parts - 1; last >= 0; --last) place(lefts[parts - 1], last);
     score(folded);
   }
 
@@ -169,26 +199,18 @@ class SortedDraws {
     double* sorted = sorted_scores_.reserve(count);
     const double step = 1 / (static_cast<double>(ranked_draws_) + 0.25);
     Index below = 0;
-    for (Index first = 0, last = 0; first < count; first = last) {
+    for (Index first = 0, last = 0; first < count;) {
       Index tied = 0;
       do {
         tied += runs[last].id < ranked_runs_ ? runs[last].length : 0;
       } while (++last < count && runs[last].value == runs[first].value);
       sorted[first] = (0.5 * static_cast<double>(2 * below + tied) + 0.125) * step;
-      for (Index i = first + 1; i < last; ++i) sorted[i] = sorted[first];
+      while (++first < last) sorted[first] = sorted[first - 1];
       below += tied;
     }
 
     // Computed afresh: a table by rank would cost more to fill and to read than this does.
-    Index low = 0;
-    Index high = count;
-    for (; low < high && sorted[low] < 0.5 - central_half_width; ++low) {
-      sorted[low] = normal_quantile(sorted[low]);
-    }
-    for (; low < high && sorted[high - 1] > 0.5 + central_half_width; --high) {
-      sorted[high - 1] = normal_quantile(sorted[high - 1]);
-    }
-    for (Index i = low; i < high; ++i) sorted[i] = central_normal_quantile(sorted[i] - 0.5);
+    to_normal_quantiles({sorted, count});
 
     double* scores = scores_.reserve(count);
     for (Index i = 0; i < count; ++i) scores[runs[i].id] = sorted[i];

@@ -8,7 +8,7 @@
 #include "hastings/diagnostics/geyer.hpp"
 #include "hastings/diagnostics/scratch.hpp"
 #include "hastings/diagnostics/spectrum.hpp"
-#include "hastings/math/eigen.hpp"
+#include "hastings/math/spans.hpp"
 
 namespace hastings::detail {
 
@@ -56,52 +56,21 @@ class SplitChains {
   static Packet load(const double* from) { return Eigen::internal::ploadu<Packet>(from); }
   static Packet broadcast(double value) { return Eigen::internal::pset1<Packet>(value); }
 
-  /// Summing distances from the first value keeps digits, and is exact for equal values.
-  static double mean_of(const double* y, Index count) {
-    using namespace Eigen::internal;
-    const Packet pivot = broadcast(y[0]);
-    Packet even = broadcast(0);
-    Packet odd = even;
-    Index i = 0;
-    for (; i + 2 * width <= count; i += 2 * width) {
-      even = padd(even, psub(load(y + i), pivot));
-      odd = padd(odd, psub(load(y + i + width), pivot));
-    }
-    double sum = predux(padd(even, odd));
-    for (; i < count; ++i) sum += y[i] - y[0];
-    return y[0] + sum / static_cast<double>(count);
-  }
-
-  /// The sum of a[i] b[i]. It overruns by up to two packets, where `b` must be padding.
-  static double dot(const double* a, const double* b, Index count) {
-    using namespace Eigen::internal;
-    Packet even = broadcast(0);
-    Packet odd = even;
-    for (Index i = 0; i < count; i += 2 * width) {
-      even = pmadd(load(a + i), load(b + i), even);
-      odd = pmadd(load(a + i + width), load(b + i + width), odd);
-    }
-    return predux(padd(even, odd));
-  }
-
   double* series(Index half) { return values_.data() + padding + half * stride_; }
 
   /// Centres and pads one half, and returns its sum of squares.
   double centre(Index half) {
-    using namespace Eigen::internal;
-    double* y = series(half);
-    const Index length = spread_.length;
-    const double mean = means_.data()[half] = mean_of(y, length);
-    std::fill_n(y + length, width, 0.0);
-    for (Index i = 0; i < length; i += width) pstoreu(y + i, psub(load(y + i), broadcast(mean)));
-    std::fill(y + length, y + stride_, 0.0);
-    return dot(y, y, length);
+    const spans::Output y{series(half), spread_.length};
+    means_.data()[half] = spans::centre(y);
+    std::fill(y.end(), y.data + stride_, 0.0);
+    return spans::squares(y);
   }
 
   double lag_sum(Index lag) {
     double sum = 0;
     for (Index half = 0; half < spread_.halves; ++half) {
-      sum += dot(series(half), series(half) + lag, spread_.length - lag);
+      const Index count = spread_.length - lag;
+      sum += spans::dot({series(half), count}, {series(half) + lag, count});
     }
     return sum;
   }

@@ -84,7 +84,10 @@ class Diagnosis {
     indicators_.assign(x_, cut);
     const double ess = indicators_.ess();
     if (!std::isnan(ess) || indicators_.constant()) return ess;
-    return ess_of([cut](double draw) { return draw <= cut ? 1.0 : 0.0; });
+    return ess_of([cut](auto draw) {
+      const decltype(draw) zero{};
+      return draw <= cut ? zero + 1 : zero;
+    });
   }
 
   /// Half the range of the draws whose ranks are within one standard error of the quantile's.
@@ -104,15 +107,15 @@ class Diagnosis {
   Statistics moments() {
     Statistics s;
     if (!finite_) return s;
-    const ScaledMoments m = sorted_.moments();
+    const ScaledMoments m = sorted_.moments(x_);
     const auto size = static_cast<double>(x_.size());
     s.mean = m.mean / m.scale;
     if (size > 1) s.sd = std::sqrt(m.second * size / (size - 1)) / m.scale;
     if (!varies(min_ess_length)) return s;
-    s.ess_mean = ess_of([m](double draw) { return m.scale * draw; });
+    s.ess_mean = ess_of([m](auto draw) { return m.scale * draw; });
     s.mcse_mean = s.sd / std::sqrt(s.ess_mean);
-    const double ess_square = ess_of([m](double draw) {
-      const double distance = m.scale * draw - m.mean;
+    const double ess_square = ess_of([m](auto draw) {
+      const auto distance = m.scale * draw - m.mean;
       return distance * distance;
     });
     const double spread = (std::max)(m.fourth - m.second * m.second, 0.0);
@@ -172,7 +175,7 @@ class Diagnosis {
   double ess_of(Function function) {
     const Index length = x_.rows() / 2;
     chains_.assign(length, 2 * x_.cols(), [&](Index half, double* out) {
-      std::transform(half_chain(x_, half), half_chain(x_, half) + length, out, function);
+      spans::transform({out, length}, {half_chain(x_, half), length}, function);
     });
     return chains_.ess();
   }

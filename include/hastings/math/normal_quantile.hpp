@@ -9,8 +9,8 @@ namespace hastings {
 namespace detail {
 
 /// The polynomial with these coefficients, lowest power first.
-template <class... Rest>
-constexpr double polynomial_at([[maybe_unused]] double x, double first, Rest... rest) {
+template <class T, class... Rest>
+constexpr auto polynomial_at([[maybe_unused]] T x, double first, Rest... rest) {
   if constexpr (sizeof...(rest) == 0) {
     return first;
   } else {
@@ -20,9 +20,10 @@ constexpr double polynomial_at([[maybe_unused]] double x, double first, Rest... 
 
 inline constexpr double central_half_width = 0.425;
 
-/// The quantile of 0.5 + q, for |q| <= central_half_width. It has no branch, so loops vectorise.
-inline double central_normal_quantile(double q) {
-  const double r = 0.180625 - q * q;
+/// The quantile of 0.5 + q, for |q| <= central_half_width. It takes a register of them too.
+template <class T>
+T central_normal_quantile(T q) {
+  const T r = 0.180625 - q * q;
   return q *
          polynomial_at(r, 3.3871328727963666080, 1.3314166789178437745e2, 1.9715909503065514427e3,
                        1.3731693765509461125e4, 4.5921953931549871457e4, 6.7265770927008700853e4,

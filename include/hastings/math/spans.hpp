@@ -76,6 +76,11 @@ double sum_of_terms(Input a, Input b, const Term& term) {
   return sum;
 }
 
+template <class Term>
+double sum_of_terms(Input values, const Term& term) {
+  return sum_of_terms(values, values, [&](auto x, auto /*same*/) { return term(x); });
+}
+
 /// Sets each `y[i]` to `value(y[i], x[i])`.
 template <class Value>
 void update(Output y, Input x, const Value& value) {
@@ -86,16 +91,22 @@ void update(Output y, Input x, const Value& value) {
   for (; i < y.size; ++i) y[i] = value(y[i], x[i]);
 }
 
+/// Sets each `y[i]` to `value(x[i])`.
+template <class Value>
+void transform(Output y, Input x, const Value& value) {
+  update(y, x, [&](auto /*old*/, auto from) { return value(from); });
+}
+
 [[gnu::noinline]] inline double dot(Input a, Input b) {
   return sum_of_terms(a, b, [](auto x, auto y) { return x * y; });
 }
 
 /// The sums of the distances from `centre`, and of their squares.
 [[gnu::noinline]] inline double sum(Input values, double centre = 0) {
-  return sum_of_terms(values, values, [=](auto x, auto /*same*/) { return x - centre; });
+  return sum_of_terms(values, [=](auto x) { return x - centre; });
 }
 [[gnu::noinline]] inline double squares(Input values, double centre = 0) {
-  return sum_of_terms(values, values, [=](auto x, auto y) { return (x - centre) * (y - centre); });
+  return sum_of_terms(values, [=](auto x) { return (x - centre) * (x - centre); });
 }
 
 /// Summing distances from the first value keeps digits, and is exact for equal values.
@@ -112,13 +123,13 @@ inline double scatter(Input values) { return squares(values, mean(values)); }
 }
 
 [[gnu::noinline]] inline void scale(Output y, double factor) {
-  update(y, y, [=](auto old, auto /*same*/) { return old * factor; });
+  transform(y, y, [=](auto x) { return x * factor; });
 }
 
 /// Subtracts the mean, and returns it.
 [[gnu::noinline]] inline double centre(Output y) {
   const double middle = mean(y);
-  update(y, y, [=](auto old, auto /*same*/) { return old - middle; });
+  transform(y, y, [=](auto x) { return x - middle; });
   return middle;
 }
 

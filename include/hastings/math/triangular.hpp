@@ -68,6 +68,14 @@ class Triangular {
     return panels_(i % panel_height, panel_start(i) + j);
   }
 
+  [[nodiscard]] Eigen::MatrixXd matrix() const {
+    Eigen::MatrixXd result = spans::filled(size(), size(), 0);
+    for (Index j = 0; j < size(); ++j) {
+      for (Index i = j; i < size(); ++i) result(i, j) = (*this)(i, j);
+    }
+    return result;
+  }
+
   /// The sum of the squared entries.
   [[nodiscard]] double squared_norm() const {
     return spans::squares(is_diagonal() ? spans::all(diagonal_) : spans::all(panels_));
@@ -170,14 +178,6 @@ class Triangular {
   static Index panel_start(Index row) {
     const Index panel = row / panel_height;
     return panel_height * panel * (panel + 1) / 2;
-  }
-
-  [[nodiscard]] Eigen::MatrixXd matrix() const {
-    Eigen::MatrixXd result = spans::filled(size(), size(), 0);
-    for (Index j = 0; j < size(); ++j) {
-      for (Index i = j; i < size(); ++i) result(i, j) = (*this)(i, j);
-    }
-    return result;
   }
 
   template <class Z>

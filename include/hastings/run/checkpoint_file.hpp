@@ -23,7 +23,7 @@ namespace hastings::detail {
 
 class CheckpointFile {
  public:
-  static constexpr std::uint32_t version = 1;
+  static constexpr std::uint32_t version = 2;
   static constexpr std::uint64_t log_begin = 48;
 
   /// Opens and checks the file or, if there is none, makes sure that one can be made.
@@ -62,6 +62,7 @@ class CheckpointFile {
   /// within one sector, nothing that it points to is touched.
   void save(std::string_view more_log, std::string state) {
     Header next = header_;
+    next.format = version;
     next.log_end += more_log.size();
     next.state_begin = next.log_end;
     next.state_size = state.size();
@@ -89,6 +90,7 @@ class CheckpointFile {
   static_assert(std::endian::native == std::endian::little, "checkpoints are little-endian");
 
   struct Header {
+    std::uint32_t format = version;
     std::uint64_t log_end = log_begin;
     std::uint64_t state_begin = log_begin;
     std::uint64_t state_size = 0;
@@ -96,14 +98,13 @@ class CheckpointFile {
     std::uint32_t state_crc = 0;
 
     void persist(Archive& archive) {
-      archive(log_end, state_begin, state_size, log_crc, state_crc);
+      archive(format, log_end, state_begin, state_size, log_crc, state_crc);
     }
 
     /// It is `log_begin` bytes long.
     std::string bytes() {
-      std::uint32_t format = version;
       Archive fields;
-      fields(format, *this);
+      fields(*this);
       const std::string start = message(magic, fields.written());
       const std::uint32_t crc = crc32(start);
       return message(start, std::string_view(reinterpret_cast<const char*>(&crc), sizeof crc));
@@ -133,10 +134,10 @@ class CheckpointFile {
     if (!magic.starts_with(start.substr(0, magic.size()))) refuse("it is not a checkpoint");
     if (size < log_begin) refuse("it has been cut short");
 
-    std::uint32_t format = 0;
-    Archive(std::string_view(start).substr(magic.size()))(format, header_);
-    if (format != version) {
-      refuse("its format is version ", format, ", and this release reads version ", version);
+    Archive(std::string_view(start).substr(magic.size()))(header_);
+    if (header_.format < 1 || header_.format > version) {
+      refuse("its format is version ", header_.format, ", and this release reads versions 1 to ",
+             version);
     }
     if (header_.bytes() != start || header_.log_end < log_begin ||
         header_.state_begin < header_.log_end) {

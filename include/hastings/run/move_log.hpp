@@ -4,7 +4,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cstdint>
 #include <vector>
@@ -129,61 +128,63 @@ class MoveLog {
   /// column_stride]`.
   void expand(Index first, Index columns, double* out, Index chain_stride,
               Index column_stride) const {
-    Tile tile;
-    std::array<Move, lane_count> latest{};
     const double* in = values_;
     for (Index begin = 0; begin < draws_; begin += tile_size) {
       const Index size = (std::min)(tile_size, draws_ - begin);
+      Moves tile[tile_size];
       for (Index t = 0; t < size; ++t) {
         const unsigned moved = moved_at(begin + t);
-        const Index count = chains_ == 1 ? moved : std::popcount(moved);
-        tile.moved[t] = moved;
-        tile.unclaimed[t + 1] = {in + first * count, count};
+        const int count = chains_ == 1 ? static_cast<int>(moved) : std::popcount(moved);
+        tile[t] = {in, moved, count};
+        __builtin_prefetch(in + first * count);
         in += columns_ * count;
       }
-      for (int c = 0; c < chains_; ++c) {
-        double* column = out + (first_chain_ + c) * chain_stride + begin;
-        tile.claim(c, size, latest[static_cast<std::size_t>(c)], column);
-        for (Index j = 1; j < columns; ++j) {
-          column += column_stride;
-          for (Index t = 0; t < size; ++t) {
-            column[t] = tile.moves[t].first[j * tile.moves[t].stride];
-          }
-        }
+      for (Index j = 0; j < columns; ++j) {
+        double* column = out + first_chain_ * chain_stride + j * column_stride + begin;
+        chains_ == 1 ? replay_alone(tile, size, first + j, begin > 0, column)
+                     : replay(tile, size, first + j, begin > 0, column, chain_stride);
       }
     }
   }
 
  private:
-  /// Where a move's first value is, and the distance between its columns.
-  struct Move {
-    const double* first;
-    Index stride;
+  /// As many draws as stay in cache while each column is written out.
+  static constexpr Index tile_size = 128;
+
+  /// Those of one draw.
+  struct Moves {
+    const double* values;
+    unsigned moved;
+    int count;
   };
 
-  static constexpr Index tile_size = 256;
-
-  /// As many draws as stay in cache while each chain's are written out.
-  struct Tile {
-    unsigned moved[tile_size];
-    /// From 1: each draw's first move that no chain has claimed. At 0: the move before the tile.
-    Move unclaimed[tile_size + 1];
-    /// The move that each draw of the present chain repeats.
-    Move moves[tile_size];
-
-    /// Finds a chain's moves, and writes its first column on the way.
-    void claim(int chain, Index size, Move& latest, double* column) {
-      unclaimed[0] = latest;
-      Index source = 0;
-      for (Index t = 0; t < size; ++t) {
-        source = (std::max)(source, (t + 1) * ((moved[t] >> chain) & 1U));  // without a branch
-        moves[t] = unclaimed[source];
-        column[t] = *moves[t].first;
-      }
-      latest = moves[size - 1];
-      for (Index t = 0; t < size; ++t) unclaimed[t + 1].first += (moved[t] >> chain) & 1U;
+  static void replay_alone(const Moves* tile, Index size, Index j, bool follows, double* out) {
+    const double* latest = follows ? out - 1 : out;
+    for (Index t = 0; t < size; ++t) {
+      const double* const sources[] = {latest, tile[t].values + j};  // without a branch
+      latest = sources[tile[t].count];
+      out[t] = *latest;
     }
-  };
+  }
+
+  void replay(const Moves* tile, Index size, Index j, bool follows, double* out,
+              Index chain_stride) const {
+    // Each chain's moves are gathered first, and then it counts its way through them.
+    double moves[lane_count][tile_size + 2];
+    int counts[lane_count] = {};
+    for (Index t = 0; t < size; ++t) {
+      const double* in = tile[t].values + j * tile[t].count;
+      for (unsigned left = tile[t].moved; left != 0; left &= left - 1) {
+        const int c = std::countr_zero(left);
+        moves[c][++counts[c]] = *in++;
+      }
+    }
+    for (int c = 0; c < chains_; ++c, out += chain_stride) {
+      moves[c][0] = follows ? out[-1] : 0;
+      const double* latest = moves[c];
+      for (Index t = 0; t < size; ++t) out[t] = *(latest += (tile[t].moved >> c) & 1U);
+    }
+  }
 
   [[nodiscard]] int bits_per_draw() const { return chains_ == 1 ? 1 : lane_count; }
 

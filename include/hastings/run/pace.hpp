@@ -11,13 +11,16 @@ namespace hastings::detail {
 /// Stretches decide only when the run is looked at, and never what it draws.
 class Pace {
  public:
+  explicit Pace(Index thin = 1) : thin_(static_cast<double>(thin)) {}
+
+  /// In steps per chain.
   [[nodiscard]] Index stretch() const { return stretch_; }
 
-  void note_stretch(Index draws, double seconds) {
-    const auto count = static_cast<double>(draws);
+  void note_stretch(Index steps, double seconds) {
+    const auto count = static_cast<double>(steps);
     const double most = std::fmax(16 * count, static_cast<double>(stretch_));
     stretch_ = static_cast<Index>(std::clamp(0.2 * count / std::fmax(seconds, 1e-9), 1.0, most));
-    draws_ += count;
+    draws_ += count / thin_;
     seconds_ += seconds;
   }
 
@@ -44,6 +47,7 @@ class Pace {
   }
 
  private:
+  double thin_;
   Index stretch_ = 1;
   double draws_ = 0;
   double seconds_ = 0;

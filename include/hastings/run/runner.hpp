@@ -103,33 +103,44 @@ class Runner {
   void advance_to(Index total) {
     const bool is_paced = supervisor_.is_watched() || !options_.sinks.empty();
     while (made_ < total) {
-      if (!plan_.draws && store_->draws() == plan_.max_stored) {
-        store_->drop_every_other_draw();
-        stride_ *= 2;
-      }
-      Index draws = total - made_;
-      if (made_ < saved_) {
-        draws = (std::min)(draws, saved_ - made_);
-      } else if (is_paced) {
-        draws = supervisor_.agree_on_stretch((std::min)(draws, pace_.stretch()));
-        record_.was_stopped = draws == 0;
+      const bool is_timed = is_paced && made_ >= saved_;
+      const Index end = made_ < saved_ ? (std::min)(total, saved_) : total;
+      Index steps = (end - made_) * plan_.thin - (made_ < saved_ ? 0 : steps_begun_);
+      if (is_timed) {
+        steps = supervisor_.agree_on_stretch((std::min)(steps, pace_.stretch()));
+        record_.was_stopped = steps == 0;
         if (record_.was_stopped) return;
       }
-      Index stored = (draws + stride_ - 1) / stride_;
-      if (!plan_.draws) stored = (std::min)(stored, plan_.max_stored - store_->draws());
-
-      const Index first = made_;
+      const Index before = steps_made();
       const double began = supervisor_.seconds();
-      if (options_.sinks.empty() && options_.keep_draws && !supervisor_.has_checkpoint()) {
-        fill(blocks_[0], record_.parameters.size(), stored, stride_);
-        store_->append(std::exchange(blocks_[0], blocks_[0].empty_like()));
-      } else {
-        stream(stored);
-      }
-      if (!is_paced || first < saved_) continue;
-      pace_.note_stretch(made_ - first, supervisor_.seconds() - began);
+      const Index draws = (steps_begun_ + steps) / plan_.thin;
+      draws > 0 ? make_draws(draws) : begin_draw(steps);
+      if (!is_timed) continue;
+      pace_.note_stretch(steps_made() - before, supervisor_.seconds() - began);
       attend_to_watchers(total);
     }
+  }
+
+  /// Makes at least one of them, and more than all only to reach one that is stored.
+  void make_draws(Index draws) {
+    if (!plan_.draws && store_->draws() == plan_.max_stored) {
+      store_->drop_every_other_draw();
+      stride_ *= 2;
+    }
+    Index stored = (draws + stride_ - 1) / stride_;
+    if (!plan_.draws) stored = (std::min)(stored, plan_.max_stored - store_->draws());
+    if (!options_.sinks.empty() || !options_.keep_draws || supervisor_.has_checkpoint()) {
+      return stream(stored);
+    }
+    fill(blocks_[0], record_.parameters.size(), stored, stride_);
+    store_->append(std::exchange(blocks_[0], blocks_[0].empty_like()));
+  }
+
+  /// Goes part of the way to the next draw, so that heavy thinning delays no save or stop.
+  void begin_draw(Index steps) {
+    blocks_[0].reset(record_.parameters.size(), 1);
+    record_.accepted += sampler_.fill(blocks_[0], steps, steps);
+    steps_begun_ += steps;
   }
 
   /// Makes a short stretch in which every draw is seen, with its log density, and up to `stored`
@@ -158,7 +169,8 @@ class Runner {
   /// Fills the block with one of every `stride` draws.
   void fill(DrawBlock& block, Index columns, Index draws, Index stride) {
     block.reset(columns, draws);
-    record_.accepted += sampler_.fill(block, stride * plan_.thin);
+    const Index thin = stride * plan_.thin;
+    record_.accepted += sampler_.fill(block, thin - std::exchange(steps_begun_, 0), thin);
     made_ += draws * stride;
   }
 
@@ -198,6 +210,9 @@ class Runner {
                         record_.accepted < Index{1} << 62,
                     "a count is out of range");
     sampler_.persist(archive);
+    if (!archive.is_loading() || !archive.unread().empty())
+      archive(steps_begun_);  // from version 2
+    archive.require(steps_begun_ >= 0 && steps_begun_ < plan_.thin, "a count is out of range");
   }
 
   void resume() {
@@ -213,9 +228,10 @@ class Runner {
     supervisor_.save(archive.written());
   }
 
-  [[nodiscard]] std::int64_t transitions() const {
-    return (std::max)(made_, saved_) * plan_.thin * plan_.chains;
+  [[nodiscard]] Index steps_made() const {
+    return (std::max)(made_, saved_) * plan_.thin + steps_begun_;
   }
+  [[nodiscard]] std::int64_t transitions() const { return steps_made() * plan_.chains; }
 
   [[nodiscard]] Quantities parameter_quantities() const {
     return {record_.parameters, store_, stride_ * plan_.thin, sampler_.report()};
@@ -258,11 +274,12 @@ class Runner {
   DrawBlock blocks_[2];  // a stretch may begin with saved draws and end with new ones
   double autocorrelation_time_;
   Schedule schedule_;
-  Pace pace_;
+  Pace pace_{plan_.thin};
   double flushed_at_ = 0;
-  Index made_ = 0;    // draws per chain, as the sinks count them
-  Index saved_ = 0;   // of which the checkpoint had this many
-  Index stride_ = 1;  // and the store holds one in this many
+  Index made_ = 0;         // draws per chain, as the sinks count them
+  Index saved_ = 0;        // of which the checkpoint had this many
+  Index stride_ = 1;       // and the store holds one in this many
+  Index steps_begun_ = 0;  // towards the first draw that is neither made nor saved
 };
 
 }  // namespace hastings::detail

@@ -23,9 +23,9 @@ class Sampler {
   /// A block with a log for each group of chains.
   virtual DrawBlock empty_block() = 0;
 
-  /// Fills the block, with `thin` steps to each draw. A column after the parameters gets the log
-  /// density. Returns how many steps were accepted.
-  virtual std::int64_t fill(DrawBlock& block, Index thin) = 0;
+  /// Fills the block, with `first` steps to its first draw and `thin` to each other. A column after
+  /// the parameters gets the log density. Returns how many steps were accepted.
+  virtual std::int64_t fill(DrawBlock& block, Index first, Index thin) = 0;
 
   /// Fills in the NaNs and the last points.
   virtual void conclude(RunRecord& record) = 0;
@@ -57,9 +57,9 @@ class KernelSampler final : public Sampler {
     return block;
   }
 
-  std::int64_t fill(DrawBlock& block, Index thin) override {
+  std::int64_t fill(DrawBlock& block, Index first, Index thin) override {
     std::atomic<std::int64_t> accepted = 0;
-    chains_.for_each_group([&](auto& group) { accepted += run(group, block, thin); });
+    chains_.for_each_group([&](auto& group) { accepted += run(group, block, first, thin); });
     return accepted;
   }
 
@@ -133,7 +133,8 @@ class KernelSampler final : public Sampler {
   }
 
   template <class Group>
-  [[gnu::flatten, gnu::noinline]] std::int64_t run(Group& group, DrawBlock& block, Index thin) {
+  [[gnu::flatten, gnu::noinline]] std::int64_t run(Group& group, DrawBlock& block, Index until_kept,
+                                                   Index thin) {
     State<Group> state = std::move(state_of(group));  // a local can live in registers
     MoveLog::Writer writer(block.log(group.number));
     const unsigned real_chains = block.log(group.number).all_chains();
@@ -141,7 +142,6 @@ class KernelSampler final : public Sampler {
 
     std::int64_t accepted = 0;
     unsigned moved = real_chains;
-    Index until_kept = thin;
     for (Index left = block.draws();;) {
       if (chains_.is_cancelled()) return accepted;
       const unsigned chains =

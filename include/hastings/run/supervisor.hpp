@@ -19,6 +19,11 @@
 
 namespace hastings::detail {
 
+/// The processes that share a run, if any.
+inline Ranks* ranks_of(Ranks* shards, const Options& options) {
+  return shards != nullptr ? shards : options.ranks;
+}
+
 /// The call that a run comes from.
 struct RunSetup {
   const Options& options;
@@ -30,7 +35,7 @@ struct RunSetup {
   /// The ranks over which the target's rows are sharded.
   Ranks* shards = nullptr;
 
-  [[nodiscard]] Ranks* ranks() const { return shards != nullptr ? shards : options.ranks; }
+  [[nodiscard]] Ranks* ranks() const { return ranks_of(shards, options); }
 };
 
 template <class K>
@@ -120,7 +125,7 @@ class Supervisor final : Stages {
     next_save_ = after + std::fmax(seconds_between_saves, 20 * (after - before));
   }
 
-  /// From here on the runner saves and stops between draws, and only ranks need the tape.
+  /// From here on the runner saves and stops between steps, and only ranks need the tape.
   void begin_sampling() {
     progress_.phase = Progress::Phase::sampling;
     is_taping_ = false;
@@ -128,18 +133,18 @@ class Supervisor final : Stages {
     if (spread_over_ == nullptr) current_stage_runner = nullptr;
   }
 
-  /// How many draws all ranks are to make next, given this one's wish. None, if the run is to stop.
-  Index agree_on_stretch(Index draws) {
-    if (is_stop_wanted()) draws = 0;
-    if (ranks_ == nullptr) return draws;
+  /// How many steps all ranks are to make next, given this one's wish. None, if the run is to stop.
+  Index agree_on_stretch(Index steps) {
+    if (is_stop_wanted()) steps = 0;
+    if (ranks_ == nullptr) return steps;
     Archive mine;
-    mine(draws);
+    mine(steps);
     for (const std::string& bytes : ranks_->exchange(mine.written())) {
       Index theirs = 0;
       Archive{bytes}(theirs);
-      draws = (std::min)(draws, theirs);
+      steps = (std::min)(steps, theirs);
     }
-    return draws;
+    return steps;
   }
 
   Fit run(FunctionRef<Fit(Supervisor&)> body) {
