@@ -14,7 +14,7 @@
 namespace hastings::detail {
 
 /// Beyond this many coordinates, correlations cost more to learn and to use than they repay.
-inline constexpr Index max_dense_dimension = 256;
+inline constexpr Index max_dense_dimension = 512;
 
 /// Up to this many, even weak ones repay it, since they let jumps be accepted.
 inline constexpr Index max_weakly_dense_dimension = 100;

@@ -30,9 +30,16 @@ class MoveLog {
   /// Empties the log, which will hold `draws` draws in the memory at `values`.
   void reset(double* values, Index columns, Index draws) {
     values_ = values;
+    end_ = nullptr;
     columns_ = columns;
     draws_ = draws;
     masks_.resize(static_cast<std::size_t>(draws * bits_per_draw() / 64 + 1));
+  }
+
+  /// Moves an empty log up to the end of the one before it in memory, if that has been closed, on
+  /// whichever thread. Most of the room for the worst case then stays untouched, in whole pages.
+  void follow(const MoveLog& before) {
+    if (double* end = __atomic_load_n(&before.end_, __ATOMIC_ACQUIRE)) values_ = end;
   }
 
   /// Fills a log. It is kept apart so that a chain's loop can hold it in registers.
@@ -87,6 +94,8 @@ class MoveLog {
         }
       }
     }
+
+    void close(MoveLog& log) const { __atomic_store_n(&log.end_, out_, __ATOMIC_RELEASE); }
 
    private:
     double* out_;
@@ -196,6 +205,7 @@ class MoveLog {
   Index first_chain_;
   int chains_;
   double* values_ = nullptr;
+  double* end_ = nullptr;  // once it is closed
   Index columns_ = 0;
   Index draws_ = 0;
   std::vector<std::uint64_t> masks_;

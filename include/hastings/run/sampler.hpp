@@ -136,8 +136,10 @@ class KernelSampler final : public Sampler {
   [[gnu::flatten, gnu::noinline]] std::int64_t run(Group& group, DrawBlock& block, Index until_kept,
                                                    Index thin) {
     State<Group> state = std::move(state_of(group));  // a local can live in registers
-    MoveLog::Writer writer(block.log(group.number));
-    const unsigned real_chains = block.log(group.number).all_chains();
+    MoveLog& log = block.log(group.number);
+    if (group.number > 0) log.follow(block.log(group.number - 1));
+    MoveLog::Writer writer(log);
+    const unsigned real_chains = log.all_chains();
     const bool with_density = block.columns() > state.current.natural().size();
 
     std::int64_t accepted = 0;
@@ -155,6 +157,7 @@ class KernelSampler final : public Sampler {
       if (with_density) writer.add(state.current.log_density);
       if (--left == 0) break;
     }
+    writer.close(log);
     state_of(group) = std::move(state);
     return accepted;
   }
