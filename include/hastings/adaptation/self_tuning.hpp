@@ -11,6 +11,7 @@
 #include "hastings/adaptation/tuner.hpp"
 #include "hastings/kernels/metropolis.hpp"
 #include "hastings/model/selection.hpp"
+#include "hastings/proposals/column_walk.hpp"
 #include "hastings/proposals/random_walk.hpp"
 
 namespace hastings::detail {
@@ -81,6 +82,9 @@ class SelfTuning {
     for (Index& j : result.joint_) j = part[static_cast<std::size_t>(j)];
     for (Hop& hop : result.hops_) hop.coordinate = part[static_cast<std::size_t>(hop.coordinate)];
     result.is_all_joint_ = false;
+    if (settings_.given && hops_.empty() && settings_.given->factor().is_diagonal()) {
+      result.column_sds_ = Eigen::VectorXd(settings_.given->factor().diagonal());
+    }
     return result;
   }
 
@@ -112,7 +116,15 @@ class SelfTuning {
   }
 
   template <PointScorer S>
-  [[gnu::flatten, gnu::noinline]] Step<typename S::Real> step_from(
+  Step<typename S::Real> step_from(typename S::Point& current, S& scorer, State<S>& state,
+                                   Stream<typename S::Real>& stream) const {
+    if (column_sds_.size() == 0) return step_in_general(current, scorer, state, stream);
+    return metropolis_step_from(current, ColumnWalk{joint_, column_sds_}, scorer, state.candidate,
+                                stream);
+  }
+
+  template <PointScorer S>
+  [[gnu::flatten, gnu::noinline]] Step<typename S::Real> step_in_general(
       typename S::Point& current, S& scorer, State<S>& state,
       Stream<typename S::Real>& stream) const {
     using Real = typename S::Real;
@@ -275,7 +287,8 @@ class SelfTuning {
   Settings settings_;
   Columns joint_;
   std::vector<Hop> hops_;
-  bool is_all_joint_;  // the joint move takes the position as it is
+  bool is_all_joint_;           // the joint move takes the position as it is
+  Eigen::VectorXd column_sds_;  // empty unless every step is a `ColumnWalk`
   std::optional<Tuning> tuning_;
   WalkAndJump frozen_;
   bool is_learning_ = false;

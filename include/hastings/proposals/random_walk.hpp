@@ -43,6 +43,8 @@ class RandomWalk {
 
   [[nodiscard]] bool is_given() const { return shared_sd_ > 0 || factor_.size() > 0; }
 
+  [[nodiscard]] const detail::Triangular& factor() const { return factor_; }
+
   /// The same given steps, ready to propose in `dimension` coordinates.
   [[nodiscard]] RandomWalk for_dimension(Index dimension) const {
     if (shared_sd_ > 0)
