@@ -113,7 +113,8 @@ class Abc {
     detail::Estimate operator()(const Theta& theta, const float* normals) {
       weights_.restart();
       weights_.weigh<double>(0, [&](Index i) {
-        u_ = Eigen::ArrayXf::Map(normals + i * u_.size(), u_.size()).template cast<double>();
+        u_ = detail::ArrayFor<Theta, float>::Map(normals + i * u_.size(), u_.size())
+                 .template cast<double>();
         const double distance = abc_->distance_to(abc_->simulate_(theta, std::as_const(u_)));
         return abc_->kernel_.log_shape(distance) - log_volume_;
       });
@@ -122,7 +123,7 @@ class Abc {
 
    private:
     const Abc* abc_;
-    Eigen::ArrayXd u_;
+    detail::ArrayFor<Theta, double> u_;
     detail::Weights weights_;
     double log_volume_;
   };

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 #include "hastings/math/auxiliaries.hpp"
@@ -25,6 +26,10 @@ struct Estimate {
   /// The unit or time at which every weight was 0, if there was one.
   std::optional<Index> zero_at = {};
 };
+
+/// An Eigen array that depends on `Theta` in name only, so that only its users compile it.
+template <class Theta, class T>
+using ArrayFor = Eigen::Array<std::conditional_t<true, T, Theta>, Eigen::Dynamic, 1>;
 
 /// `count`, rounded up to whole lanes.
 inline Index padded(Index count) { return (count + lane_count - 1) / lane_count * lane_count; }
@@ -114,17 +119,13 @@ class Estimator {
         : function_(&estimator.function_), u_(estimator.count_) {}
 
     detail::Estimate operator()(const Theta& theta, const float* normals) {
-      u_ = Array<float>::Map(normals, u_.size()).template cast<double>();
+      u_ = detail::ArrayFor<Theta, float>::Map(normals, u_.size()).template cast<double>();
       return {static_cast<double>((*function_)(theta, std::as_const(u_)))};
     }
 
    private:
     Function* function_;
-    // Depends on `Theta` in name only, so that programs without an Estimator don't compile it.
-    template <class T>
-    using Array = Eigen::Array<std::conditional_t<true, T, Theta>, Eigen::Dynamic, 1>;
-
-    Array<double> u_;
+    detail::ArrayFor<Theta, double> u_;
   };
 
  private:

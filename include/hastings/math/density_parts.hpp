@@ -100,7 +100,8 @@ inline constexpr std::array<double, small_counts> log_factorials = [] {
   for (int n = 2; n < small_counts; ++n) {
     const long double s = 1.0L / (2 * n - 1);
     long double series = 0;
-    for (int k = 41; k > 0; k -= 2) series = series * s * s + 1.0L / k;
+    const int last_power = n < 8 ? 41 : (n < 32 ? 17 : 9);  // the next is under 2^-60
+    for (int k = last_power; k > 0; k -= 2) series = series * s * s + 1.0L / k;
     log_n += 2 * s * series;
     sum += log_n;
     table[n] = static_cast<double>(sum);
