@@ -32,46 +32,46 @@ inline void check_probability(const char* function, double p) {
 /// All the estimates and diagnostics below, for much less than the cost of asking for each.
 template <ChainMatrix Draws>
 Statistics statistics(const Draws& x) {
-  return detail::StatisticsWorkspace{}(x);
+  return detail::StatisticsWorkspace{}(detail::contiguous(x));
 }
 
 /// Rank-normalised split R-hat: the larger of those of the draws and of their distances from the
 /// median. NaN for constant or non-finite draws, or fewer than 4 per chain.
 template <ChainMatrix Draws>
 double rhat(const Draws& x) {
-  return detail::StatisticsWorkspace{}.diagnose(x).rhat();
+  return detail::StatisticsWorkspace{}.diagnose(detail::contiguous(x)).rhat();
 }
 
 /// The effective sample size of the rank-normalised draws. Like every ESS and MCSE, it is NaN for
 /// constant or non-finite draws, or fewer than 12 per chain.
 template <ChainMatrix Draws>
 double ess_bulk(const Draws& x) {
-  return detail::StatisticsWorkspace{}.diagnose(x).ess_bulk();
+  return detail::StatisticsWorkspace{}.diagnose(detail::contiguous(x)).ess_bulk();
 }
 
 /// The smaller effective sample size of the 5% and 95% quantiles. NaN also if ties leave no draw
 /// above one of them.
 template <ChainMatrix Draws>
 double ess_tail(const Draws& x) {
-  return detail::StatisticsWorkspace{}.diagnose(x).ess_tail();
+  return detail::StatisticsWorkspace{}.diagnose(detail::contiguous(x)).ess_tail();
 }
 
 /// The effective sample size of the mean.
 template <ChainMatrix Draws>
 double ess_mean(const Draws& x) {
-  return detail::StatisticsWorkspace{}.diagnose(x).moments().ess_mean;
+  return detail::StatisticsWorkspace{}.diagnose(detail::contiguous(x)).moments().ess_mean;
 }
 
 /// The Monte Carlo standard error of the mean.
 template <ChainMatrix Draws>
 double mcse_mean(const Draws& x) {
-  return detail::StatisticsWorkspace{}.diagnose(x).moments().mcse_mean;
+  return detail::StatisticsWorkspace{}.diagnose(detail::contiguous(x)).moments().mcse_mean;
 }
 
 /// The Monte Carlo standard error of the standard deviation.
 template <ChainMatrix Draws>
 double mcse_sd(const Draws& x) {
-  return detail::StatisticsWorkspace{}.diagnose(x).moments().mcse_sd;
+  return detail::StatisticsWorkspace{}.diagnose(detail::contiguous(x)).moments().mcse_sd;
 }
 
 /// The `p` quantile of all draws, interpolated as R and NumPy do by default. NaN if there are none
@@ -79,14 +79,14 @@ double mcse_sd(const Draws& x) {
 template <ChainMatrix Draws>
 double quantile(const Draws& x, double p) {
   detail::check_probability("quantile", p);
-  return detail::StatisticsWorkspace{}.diagnose(x).quantile(p);
+  return detail::StatisticsWorkspace{}.diagnose(detail::contiguous(x)).quantile(p);
 }
 
 /// The Monte Carlo standard error of the `p` quantile. Throws unless 0 <= p <= 1.
 template <ChainMatrix Draws>
 double mcse_quantile(const Draws& x, double p) {
   detail::check_probability("mcse_quantile", p);
-  const detail::DrawsView view(x);
+  const auto view = detail::contiguous(x);
   detail::StatisticsWorkspace workspace;
   detail::Diagnosis diagnosis = workspace.diagnose(view);
   return diagnosis.mcse_quantile(p, diagnosis.ess_quantile(p));

@@ -13,12 +13,36 @@
 
 namespace hastings::detail {
 
-/// Iterations x chains.
-using DrawsView = Eigen::Ref<const Eigen::MatrixXd>;
+/// Iterations x chains, in an Eigen matrix whose columns are contiguous.
+class DrawsView {
+ public:
+  template <class Matrix>
+  DrawsView(const Matrix& x)
+      : data_(x.data()), rows_(x.rows()), cols_(x.cols()), stride_(x.outerStride()) {
+    static_assert(!Matrix::IsRowMajor && Matrix::InnerStrideAtCompileTime == 1);
+  }
+
+  [[nodiscard]] const double* chain(Index c) const { return data_ + c * stride_; }
+  [[nodiscard]] Index rows() const { return rows_; }
+  [[nodiscard]] Index cols() const { return cols_; }
+  [[nodiscard]] Index size() const { return rows_ * cols_; }
+
+ private:
+  const double* data_;
+  Index rows_;
+  Index cols_;
+  Index stride_;
+};
+
+/// Refers to `x` where a `DrawsView` can, and otherwise holds a copy.
+template <class Draws>
+Eigen::Ref<const Eigen::MatrixX<typename Draws::Scalar>> contiguous(const Draws& x) {
+  return x;
+}
 
 /// The start of half `half % 2` of chain `half / 2`. An odd chain's middle draw is in neither.
 inline const double* half_chain(const DrawsView& x, Index half) {
-  return x.data() + half / 2 * x.outerStride() + half % 2 * (x.rows() - x.rows() / 2);
+  return x.chain(half / 2) + half % 2 * (x.rows() - x.rows() / 2);
 }
 
 /// Central moments of the draws times `scale`, a power of two that keeps fourth powers in range.
@@ -86,7 +110,7 @@ class SortedDraws {
     const auto mean_of = [&](double centre, const auto& function) {
       double sum = 0;
       for (Index chain = 0; chain < x.cols(); ++chain) {
-        const spans::Input draws{half_chain(x, 2 * chain), x.rows()};
+        const spans::Input draws{x.chain(chain), x.rows()};
         sum +=
             spans::sum_of_terms(draws, [&](auto draw) { return function(scale * draw - centre); });
       }
@@ -163,7 +187,7 @@ class SortedDraws {
     }
     ranked_runs_ = count_;
     for (Index chain = 0; chain < x.cols() && x.rows() % 2 == 1; ++chain) {
-      finite &= append_runs(half_chain(x, 2 * chain) + half_length_, 1, run_of + ranked_draws_);
+      finite &= append_runs(x.chain(chain) + half_length_, 1, run_of + ranked_draws_);
     }
     return finite;
   }

@@ -180,7 +180,7 @@ class Diagnosis {
     return chains_.ess();
   }
 
-  const DrawsView& x_;
+  DrawsView x_;
   SortedDraws& sorted_;
   SplitChains& chains_;
   IndicatorChains& indicators_;
@@ -192,7 +192,7 @@ class StatisticsWorkspace {
  public:
   Statistics operator()(const DrawsView& x) { return diagnose(x).all(); }
 
-  /// Valid while `x` lives, and until this workspace is used again.
+  /// Valid while the draws live, and until this workspace is used again.
   Diagnosis diagnose(const DrawsView& x) { return {x, sorted_, chains_, indicators_}; }
 
  private:

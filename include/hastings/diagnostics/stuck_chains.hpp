@@ -10,7 +10,7 @@
 namespace hastings::detail {
 
 inline bool never_moves(const DrawsView& x, Index chain) {
-  const double* draws = half_chain(x, 2 * chain);
+  const double* draws = x.chain(chain);
   Index i = 1;
   while (i < x.rows() && draws[i] == draws[0]) ++i;
   return i == x.rows();
@@ -26,7 +26,7 @@ inline bool implausible_stay(const DrawsView& x, double value) {
   for (Index chain = 0; chain < x.cols(); ++chain) {
     if (never_moves(x, chain)) continue;
     ++moving_chains;
-    const double* draws = half_chain(x, 2 * chain);
+    const double* draws = x.chain(chain);
     for (Index i = 1; i < x.rows(); ++i) {
       const Index moved = draws[i] != draws[i - 1] ? 1 : 0;
       moves += moved;
@@ -55,7 +55,7 @@ inline std::vector<Index> find_stuck_chains(const DrawsView& x) {
   bool implausible = false;
   for (Index chain = 0; chain < x.cols(); ++chain) {
     if (!never_moves(x, chain)) continue;
-    const double value = *half_chain(x, 2 * chain);
+    const double value = *x.chain(chain);
     if (value != judged) implausible = implausible_stay(x, value);
     judged = value;
     if (implausible) stuck.push_back(chain);

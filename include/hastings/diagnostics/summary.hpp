@@ -79,7 +79,8 @@ requires ChainMatrix<std::iter_value_t<decltype(std::begin(std::declval<const Ma
   detail::StatisticsWorkspace workspace;
   std::vector<SummaryRow> rows;
   rows.reserve(names.size());
-  for (const auto& x : matrices) rows.push_back({workspace(x), names[rows.size()], false});
+  for (const auto& x : matrices)
+    rows.push_back({workspace(detail::contiguous(x)), names[rows.size()], false});
   return Summary(std::move(rows));
 }
 

@@ -15,6 +15,16 @@ namespace hastings::detail {
 /// Work on every pair of a tall matrix's columns goes through this many rows at a time.
 inline constexpr Index rows_in_cache = 256;
 
+/// A single number is spared Eigen's reduction, which is slow to compile.
+template <class Z>
+HASTINGS_IN_STEP typename Z::Scalar squared_length(const Z& z) {
+  if constexpr (Z::SizeAtCompileTime == 1) {
+    return z[0] * z[0];
+  } else {
+    return z.squaredNorm();
+  }
+}
+
 /// The lower Cholesky factor, from the lower triangle. Empty unless that is finite and positive
 /// definite.
 inline std::optional<Eigen::MatrixXd> cholesky(Eigen::MatrixXd a) {

@@ -29,7 +29,8 @@ struct RankStopped : Stopped {};
 }  // namespace detail
 
 /// All communication is one collective call, and a rank that fails makes that call too. So
-/// whatever the others are waiting for, they hear of the failure instead of hanging.
+/// whatever the others are waiting for, they hear of the failure instead of hanging. The members
+/// are all virtual so that only a program that has ranks compiles them.
 class Ranks {
  public:
   virtual ~Ranks() = default;
@@ -39,7 +40,7 @@ class Ranks {
   [[nodiscard]] virtual int size() const = 0;
 
   /// Every rank's bytes, in order of rank. It throws if any rank has called `abandon` instead.
-  std::vector<std::string> exchange(std::string mine) {
+  virtual std::vector<std::string> exchange(std::string mine) {
     mine += is_well;
     std::vector<std::string> all = gather(mine);
     bool has_stopped = false;
@@ -54,13 +55,23 @@ class Ranks {
   }
 
   /// Ends the others' run with this error or, if it is empty, as if they had been asked to stop.
-  void abandon(std::string_view error) {
+  virtual void abandon(std::string_view error) {
     gather(detail::message(error, std::string_view(error.empty() ? &is_stopping : &has_failed, 1)));
+  }
+
+  /// The least of all ranks' numbers.
+  virtual std::int64_t least(std::int64_t mine) {
+    for (const std::string& bytes : exchange({reinterpret_cast<const char*>(&mine), sizeof mine})) {
+      std::int64_t theirs = 0;
+      bytes.copy(reinterpret_cast<char*>(&theirs), sizeof theirs);
+      if (theirs < mine) mine = theirs;
+    }
+    return mine;
   }
 
   /// Adds the values over all ranks, in place and in order of rank, so that each gets the same
   /// bits. `key` says what was evaluated, and has to be the same everywhere.
-  void sum(std::span<double> values, std::uint32_t key) {
+  virtual void sum(std::span<double> values, std::uint32_t key) {
     std::string mine(reinterpret_cast<const char*>(values.data()), values.size_bytes());
     mine.append(reinterpret_cast<const char*>(&key), sizeof key);
     for (double& value : values) value = 0;

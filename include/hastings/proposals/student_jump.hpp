@@ -26,7 +26,7 @@ class StudentJump {
   template <RealType Real, int Size>
   Real propose(const Vector<Real, Size>& from, Vector<Real, Size>& to, Stream<Real>& stream) const {
     const Eigen::Map<const Vector<double, Size>> centre(centre_.data(), centre_.size());
-    to = from - centre;
+    for (Index j = 0; j < from.size(); ++j) to[j] = from[j] - centre_[j];
     const Real distance_from = inverse_.squared_norm_of_product(to);
 
     Real half_chi_square = 1e-30;  // an exponential can be exactly 0
@@ -34,7 +34,7 @@ class StudentJump {
     const Real variance = 0.5 * degrees_ / half_chi_square;
     const auto z = stream.template normals<Size>(from.size());
     factor_.affine(centre, hastings::sqrt(variance), z, to);
-    const Real distance_to = variance * z.squaredNorm();
+    const Real distance_to = variance * squared_length(z);
 
     const double power = 0.5 * static_cast<double>(degrees_ + from.size());
     return power * hastings::log((degrees_ + distance_to) / (degrees_ + distance_from));

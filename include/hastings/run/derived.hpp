@@ -7,10 +7,11 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "hastings/math/message.hpp"
 #include "hastings/model/parameters.hpp"
-#include "hastings/run/draw_store.hpp"
+#include "hastings/run/quantities.hpp"
 
 namespace hastings {
 
@@ -21,10 +22,9 @@ concept FunctionOfDraw = std::invocable<F&, const Eigen::VectorXd&> || std::invo
 /// A named function of a draw. It returns a number, a truth value, or an Eigen column vector.
 class Derived {
  public:
-  using Table = std::shared_ptr<const Eigen::MatrixXd>;
-
   template <FunctionOfDraw F>
-  Derived(std::string name, F function) : name_(std::move(name)), tabulate_(&tabulate<Derived>) {
+  Derived(std::string name, F function)
+      : name_(std::move(name)), add_(&add<Derived>), check_(&check_all<Derived>) {
     if (name_.empty()) detail::fail("a derived quantity has an empty name");
     using Result = std::remove_cvref_t<decltype(call(function, Eigen::VectorXd(), name_))>;
     static_assert(detail::Arithmetic<Result> || ColumnOfDoubles<Result>,
@@ -47,14 +47,20 @@ class Derived {
 
   void evaluate(const Eigen::VectorXd& draw, Eigen::VectorXd& out) const { evaluate_(draw, out); }
 
-  /// A column for each element, with its values chain after chain.
-  [[nodiscard]] Table over(const detail::DrawStore& store) const { return tabulate_(*this, store); }
+  void add_to(detail::Quantities& quantities) const { add_(*this, quantities); }
+
+  /// Tries the quantities at the start, so that a mistake in one doesn't waste a whole run.
+  friend void check_derived(const Parameters& parameters, const std::vector<Derived>& all) {
+    if (!all.empty()) all[0].check_(parameters, all);
+  }
 
  private:
-  // Only a program that derives something compiles this.
+  // These two are reached through pointers, so that only a program that derives compiles them.
   template <class Self>
-  static Table tabulate(const Self& self, const detail::DrawStore& store) {
-    Eigen::MatrixXd table;
+  static void add(const Self& self, detail::Quantities& quantities) {
+    const detail::DrawStore& store = quantities.store();
+    const auto shared = std::make_shared<Eigen::MatrixXd>();
+    Eigen::MatrixXd& table = *shared;
     Eigen::VectorXd result;
     store.for_each_draw([&](Index chain, Index t, const Eigen::VectorXd* values) {
       if (values != nullptr) self.evaluate(*values, result);
@@ -68,7 +74,19 @@ class Derived {
         table(row, i) = values != nullptr ? result[i] : table(row - 1, i);
       }
     });
-    return std::make_shared<Eigen::MatrixXd>(std::move(table));
+    for (Index i = 0; i < table.cols(); ++i) quantities.add(self.name_of(i), shared, i);
+  }
+
+  template <class Self>
+  static void check_all(const Parameters& parameters, const std::vector<Self>& all) {
+    Parameters names = parameters;
+    detail::Quantities trial(parameters, nullptr, 1, nullptr);
+    Eigen::VectorXd result;
+    for (const Self& derived : all) {
+      derived.evaluate(parameters.start(), result);
+      for (Index i = 0; i < result.size(); ++i) trial.add(derived.name_of(i), nullptr, 0);
+      names.add({derived.name(), 0.0});
+    }
   }
 
   template <class F>
@@ -83,7 +101,8 @@ class Derived {
 
   std::string name_;
   bool is_vector_ = false;
-  Table (*tabulate_)(const Derived&, const detail::DrawStore&);
+  void (*add_)(const Derived&, detail::Quantities&);
+  void (*check_)(const Parameters&, const std::vector<Derived>&);
   std::function<void(const Eigen::VectorXd&, Eigen::VectorXd&)> evaluate_;
 };
 

@@ -15,7 +15,7 @@
 
 #include "hastings/math/spans.hpp"
 #include "hastings/model/scorer.hpp"
-#include "hastings/run/quantities.hpp"
+#include "hastings/run/derived.hpp"
 
 namespace hastings {
 

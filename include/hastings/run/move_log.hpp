@@ -63,7 +63,11 @@ class MoveLog {
 
     template <int Size>
     HASTINGS_INLINE void add(const Vector<double, Size>& columns) {
-      Vector<double, Size>::Map(out_, columns.size()) = columns;
+      if constexpr (Size == 1) {
+        *out_ = columns[0];
+      } else {
+        Vector<double, Size>::Map(out_, columns.size()) = columns;
+      }
       out_ += columns.size() * moved_;
     }
 

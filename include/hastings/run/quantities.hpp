@@ -14,7 +14,6 @@
 #include "hastings/kernels/report.hpp"
 #include "hastings/math/spans.hpp"
 #include "hastings/model/parameters.hpp"
-#include "hastings/run/derived.hpp"
 #include "hastings/run/draw_store.hpp"
 
 namespace hastings::detail {
@@ -64,26 +63,15 @@ class Quantities {
     return std::nullopt;
   }
 
-  /// Computes it at once, so that nothing is called after what it refers to has gone.
-  void derive(const Derived& derived) {
-    const Derived::Table table = derived.over(*store_);
-    for (Index i = 0; i < table->cols(); ++i) {
-      Entry& added = add(derived.name_of(i));
-      added.derived = table;
-      added.column = i;
-    }
-  }
+  /// Computes a `Derived` at once, so that nothing is called after what it refers to has gone.
+  void derive(const auto& derived) { derived.add_to(*this); }
 
-  /// Tries quantities at the start, so that a mistake in one doesn't waste a whole run.
-  static void try_at_start(Parameters parameters, const std::vector<Derived>& all) {
-    const Eigen::VectorXd start = parameters.start();
-    Quantities trial(parameters, nullptr, 1, nullptr);
-    Eigen::VectorXd result;
-    for (const Derived& derived : all) {
-      derived.evaluate(start, result);
-      for (Index i = 0; i < result.size(); ++i) trial.add(derived.name_of(i));
-      parameters.add({derived.name(), 0.0});
-    }
+  /// Adds the quantity whose draws are a column of the table, chain after chain.
+  void add(std::string name, std::shared_ptr<const Eigen::MatrixXd> table, Index column) {
+    if (find(name)) fail("two quantities are named ", name);
+    Entry& added = append(std::move(name));
+    added.derived = std::move(table);
+    added.column = column;
   }
 
   /// Makes `out` the iterations x chains matrix of quantity `j`.
@@ -162,7 +150,7 @@ class Quantities {
     Constraint constraint = {};
     double start = not_a_number;
     /// The table that a derived quantity is a column of.
-    Derived::Table derived = {};
+    std::shared_ptr<const Eigen::MatrixXd> derived = {};
     Index column = 0;
     std::optional<SummaryRow> row = {};
     bool is_at_limit = false;
@@ -173,11 +161,6 @@ class Quantities {
     return entries_.back();
   }
 
-  Entry& add(std::string name) {
-    if (find(name)) fail("two quantities are named ", name);
-    return append(std::move(name));
-  }
-
   [[nodiscard]] const Entry& entry(Index j) const { return entries_[static_cast<std::size_t>(j)]; }
 
   std::shared_ptr<const DrawStore> store_;
@@ -185,9 +168,5 @@ class Quantities {
   std::shared_ptr<const Report> report_;
   std::vector<Entry> entries_;
 };
-
-inline void check_derived(const Parameters& parameters, const std::vector<Derived>& all) {
-  if (!all.empty()) Quantities::try_at_start(parameters, all);
-}
 
 }  // namespace hastings::detail

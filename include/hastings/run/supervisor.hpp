@@ -136,15 +136,7 @@ class Supervisor final : Stages {
   /// How many steps all ranks are to make next, given this one's wish. None, if the run is to stop.
   Index agree_on_stretch(Index steps) {
     if (is_stop_wanted()) steps = 0;
-    if (ranks_ == nullptr) return steps;
-    Archive mine;
-    mine(steps);
-    for (const std::string& bytes : ranks_->exchange(mine.written())) {
-      Index theirs = 0;
-      Archive{bytes}(theirs);
-      steps = (std::min)(steps, theirs);
-    }
-    return steps;
+    return ranks_ != nullptr ? ranks_->least(steps) : steps;
   }
 
   Fit run(FunctionRef<Fit(Supervisor&)> body) {
