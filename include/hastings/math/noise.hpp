@@ -136,7 +136,13 @@ class NoiseRounds {
   }
 
   HASTINGS_INLINE void exponentials(double* out) const {
-    constexpr int together = size == lane_count ? 1 : 8;
+    if constexpr (size == lane_count) {
+      return for_each_register([&](Xoshiro::Part& part, Index k) {
+        simd::store_widened(exponential_of(part()), out + first_of(k));
+        simd::store_widened(exponential_of(part()), out + first_of(k) + apart_);
+      });
+    }
+    constexpr int together = 8;
     Words words[2][registers];
     draw(words);
 #pragma GCC unroll 1

@@ -84,13 +84,23 @@ class Caller {
   static constexpr int narrowest = (std::max)(lane_count / 4, simd::size<double>);
 
   /// A copy of the callable of which only some registers are used, so that the compiler drops the
-  /// work on the others.
-  template <int Count>
-  [[gnu::noinline, gnu::flatten]] Lanes first_lanes(const Natural& x) {
-    constexpr int size = simd::size<double>;
+  /// work on the others. The last comes back in a register.
+  template <int Packets>
+  [[gnu::noinline, gnu::flatten]] Lanes::Packet first_packets(const Natural& x,
+                                                              Lanes::Packet* out) {
     const Lanes all = call<Lanes>(x);
-    const auto last = simd::broadcast(all.packets[Count / size - 1][size - 1]);
-    HASTINGS_BY_PACKET(Lanes, p < Count / size ? all.packets[p] : last);
+    HASTINGS_UNROLL
+    for (int p = 0; p + 1 < Packets; ++p) out[p] = all.packets[p];
+    return all.packets[Packets - 1];
+  }
+
+  template <int Count>
+  HASTINGS_INLINE Lanes first_lanes(const Natural& x) {
+    constexpr int used = Count / simd::size<double>;
+    Lanes::Packet first[used];
+    const Lanes::Packet last = first_packets<used>(x, first);
+    first[used - 1] = last;
+    HASTINGS_BY_PACKET(Lanes, p < used ? first[p] : simd::broadcast(last[simd::size<double> - 1]));
   }
 
   Real lane_by_lane(const Natural& x, unsigned wanted) {
