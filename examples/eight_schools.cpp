@@ -1,4 +1,5 @@
 // The effects of coaching in eight schools (Rubin 1981), with a constraint and derived quantities.
+#include <Eigen/Core>
 #include <hastings/hastings.hpp>
 #include <iostream>
 

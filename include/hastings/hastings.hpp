@@ -1,6 +1,9 @@
 // Everything but MPI.
 #pragma once
 
+#include "hastings/math/eigen.hpp"
+
+HASTINGS_BEGIN_QUIET
 #include "hastings/compose.hpp"
 #include "hastings/diagnostics/convergence.hpp"
 #include "hastings/evidence/evidence.hpp"
@@ -12,3 +15,4 @@
 #include "hastings/pseudo_marginal.hpp"
 #include "hastings/sample.hpp"
 #include "hastings/tall_data.hpp"
+HASTINGS_END_QUIET

@@ -5,8 +5,12 @@
 #include <exception>
 #include <type_traits>
 
+#include "hastings/math/eigen.hpp"
+
+HASTINGS_BEGIN_QUIET
 #include "hastings/model/target.hpp"
 #include "hastings/run/composite_method.hpp"
+HASTINGS_END_QUIET
 
 namespace hastings {
 

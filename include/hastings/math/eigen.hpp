@@ -22,6 +22,18 @@
 #include <Eigen/Core>
 #endif
 
+// Where a program has included Eigen first, those warnings are silenced at the other end of the
+// inlined calls: the public headers put the library between these two.
+#if defined(EIGEN_VECTORIZE_AVX512) && __GNUC__ == 12
+#define HASTINGS_BEGIN_QUIET                                                           \
+  _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wuninitialized\"") \
+      _Pragma("GCC diagnostic ignored \"-Wmaybe-uninitialized\"")
+#define HASTINGS_END_QUIET _Pragma("GCC diagnostic pop")
+#else
+#define HASTINGS_BEGIN_QUIET
+#define HASTINGS_END_QUIET
+#endif
+
 #include <limits>
 
 namespace hastings {
