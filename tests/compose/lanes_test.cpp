@@ -43,6 +43,17 @@ hs::Fit run(const hs::Options& options) {
   return hs::sample(target, start, kernel, options);
 }
 
+/// Its sds are powers of two, so that no build rounds its steps in another way.
+struct PairWalk {
+  static constexpr bool symmetric = true;
+  static constexpr bool vectorised = true;
+
+  void propose(const auto& /*from*/, auto& to, auto& stream) const {
+    to[0] += 2 * stream.normal();
+    to[1] += 0.5 * stream.normal();
+  }
+};
+
 }  // namespace
 
 TEST_CASE("nested blocks, mixtures and Gibbs draws run on lanes") {
@@ -53,6 +64,19 @@ TEST_CASE("nested blocks, mixtures and Gibbs draws run on lanes") {
   check_moments(fit, 2, 0, 1);
   check_mean(fit.chains("k"), 4.0 / 3, 0.01);
   check_moments(fit, 4, 0.5, std::sqrt(0.05));
+}
+
+TEST_CASE("a block with given steps makes the draws of a walk in those coordinates") {
+  const auto normal = hs::vectorised([](const auto& x) { return -x.squaredNorm() / 2; });
+  const auto cycle_of = [&](const auto& walk) {
+    const hs::Cycle kernel{hs::Block{{"x[3]", "x[1]"}, hs::Metropolis{walk}},
+                           hs::Block{{"x[2]", "x[4]"}, hs::Metropolis{walk}}};
+    return hs::sample(normal, Eigen::Vector4d::Zero().eval(), kernel,
+                      {.chains = 17, .warmup = 0, .draws = 2000, .seed = 1});
+  };
+  const hs::Fit fit = cycle_of(hs::RandomWalk{Eigen::Vector2d{2, 0.5}});
+  CHECK(fit.draws() == cycle_of(PairWalk{}).draws());
+  for (hs::Index j = 0; j < 4; ++j) check_mean(fit.chains(j).array().square(), 1, 0.1);
 }
 
 TEST_CASE("a composed kernel on lanes resumes with the same bytes, on other threads") {

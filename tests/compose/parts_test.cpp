@@ -283,6 +283,12 @@ TEST_CASE("mistakes in a composed kernel are named") {
     tools.conditional = [](const Values& /*x*/, Noise& /*stream*/) { return 1.5; };
     CHECK_ERROR("a draw of b is not a whole number", run());
   }
+  SECTION("a proposal of the wrong size, with and without a transform") {
+    tools.step = [](const Values& /*from*/, Values& to, Noise& /*stream*/) { to.setOnes(1); };
+    CHECK_ERROR("drew 1 values, but is to move 2", tools.sample(pair, Toolbox::symmetric));
+    tools.start = {{"a", 1.0}, {"b", 1.0}};
+    CHECK_ERROR("drew 1 values, but is to move 2", tools.sample(pair, Toolbox::symmetric));
+  }
   SECTION("settings") {
     tools.prior_sds = Values::Ones(3);
     CHECK_ERROR("prior has 3 values, but it is to move 2", run());

@@ -88,13 +88,13 @@ auto bind_proposal(const P& proposal, const Where& scope, bool with_hops) {
     return SelfTuning(parameters, columns,
                       {false, false, proposal.for_dimension(parameters.free_size())});
   } else {
-    scope.claim(std::is_base_of_v<FreeStep, P> ? Mover::library : Mover::own);
+    scope.claim(FreeStep<P> ? Mover::library : Mover::own);
     if constexpr (requires { proposal.check(scope.selection.parameters); }) {
       proposal.check(parameters);
     }
     check_for_drift(proposal, parameters);
     if constexpr (NaturalProposal<P>) {
-      return NaturalMetropolis<P>{proposal, parameters};
+      return NaturalMetropolis<P>{{parameters}, proposal};
     } else {
       return Metropolis<P>(proposal);
     }
@@ -165,7 +165,7 @@ struct Binder<Gibbs<DrawValues>> {
     const Where inner = scope.narrowed(part);
     inner.claim(Mover::own);
     return OnColumns(part.columns,
-                     only_when_cold(ExactDraw<DrawValues>{gibbs.draw, part.parameters}, inner));
+                     only_when_cold(ExactDraw<DrawValues>{{part.parameters}, gibbs.draw}, inner));
   }
 };
 

@@ -26,7 +26,7 @@ void for_each_learner(K& kernel, const Visit& visit, State&... state) {
 
 template <class K>
 void begin_learning(K& kernel, const Eigen::VectorXd& sds, Index chains) {
-  for_each_learner(kernel, [&](SelfTuning& part) { part.begin(sds, chains); });
+  for_each_learner(kernel, [&](auto& part) { part.begin(sds, chains); });
 }
 
 /// The chains as the scout sees them when it may move only some of their coordinates.
@@ -71,7 +71,7 @@ struct ChainsOnColumns {
 template <class K>
 inline constexpr bool has_library_steps = std::same_as<K, SelfTuning>;
 template <class P>
-inline constexpr bool has_library_steps<Metropolis<P>> = std::is_base_of_v<FreeStep, P>;
+inline constexpr bool has_library_steps<Metropolis<P>> = FreeStep<P>;
 template <class... Kernels>
 inline constexpr bool has_library_steps<std::tuple<Kernels...>> = (has_library_steps<Kernels> ||
                                                                    ...);
@@ -105,7 +105,7 @@ struct Lesson {
 template <class K, class Chains>
 Lesson learn_from_window(K& kernel, Chains& chains, Index steps) {
   double wanted_ess = 0;
-  for_each_learner(kernel, [&](SelfTuning& part) {
+  for_each_learner(kernel, [&](auto& part) {
     part.open_window(steps);
     wanted_ess = (std::max)(wanted_ess, part.wanted_ess());
   });
@@ -115,10 +115,10 @@ Lesson learn_from_window(K& kernel, Chains& chains, Index steps) {
     auto state = kernel.init(group.scorer, group.point);
     lesson.window.record(chains, group, state.current,
                          [&] { kernel.step(group.scorer, state, group.stream); });
-    const auto collect = [&](SelfTuning& part, auto& its) { part.collect(its.scratch, group); };
+    const auto collect = [&](auto& part, auto& its) { part.collect(its.scratch, group); };
     for_each_learner(kernel, collect, state);
   });
-  for_each_learner(kernel, [&](SelfTuning& part) {
+  for_each_learner(kernel, [&](auto& part) {
     lesson.is_searching = part.learn(lesson.window) || lesson.is_searching;
     lesson.roughness = (std::max)(lesson.roughness, part.roughness());
   });

@@ -47,7 +47,9 @@ struct Hop {
 
 /// A step is one joint move of the continuous coordinates, and then a hop of each discrete one.
 /// An integer of many values gets both, since it may be correlated with the others.
-class SelfTuning {
+/// It is a template so that programs that bind no kernel don't compile it.
+template <class Learner, class DiscreteMove>
+class BasicSelfTuning {
  public:
   static constexpr bool vectorised = true;
 
@@ -58,7 +60,7 @@ class SelfTuning {
   };
 
   /// `columns` says where the coordinates of `parameters` are among those of the whole target.
-  SelfTuning(const Parameters& parameters, Columns columns, Settings settings)
+  BasicSelfTuning(const Parameters& parameters, Columns columns, Settings settings)
       : columns_(std::move(columns)), settings_(std::move(settings)) {
     Index j = 0;
     for (const Parameter& parameter : parameters) {
@@ -76,11 +78,12 @@ class SelfTuning {
 
   /// The same kernel as a block of a larger scope, which is cheaper than a target of its own.
   /// `part` says where its coordinates are in that scope, and `outer` where the scope's are.
-  [[nodiscard]] SelfTuning within(Columns outer, const Columns& part) const {
-    SelfTuning result = *this;
+  [[nodiscard]] BasicSelfTuning within(Columns outer, const Columns& part) const {
+    BasicSelfTuning result = *this;
     result.columns_ = std::move(outer);
     for (Index& j : result.joint_) j = part[static_cast<std::size_t>(j)];
-    for (Hop& hop : result.hops_) hop.coordinate = part[static_cast<std::size_t>(hop.coordinate)];
+    for (DiscreteMove& hop : result.hops_)
+      hop.coordinate = part[static_cast<std::size_t>(hop.coordinate)];
     result.is_all_joint_ = false;
     if (settings_.given && hops_.empty() && settings_.given->factor().is_diagonal()) {
       result.column_sds_ = Eigen::VectorXd(settings_.given->factor().diagonal());
@@ -151,7 +154,7 @@ class SelfTuning {
     archive.expect("block of parameters", joint_);
     archive.expect("number of discrete parameters", hops_.size());
     if (tuning_) archive(frozen_);
-    for (Hop& hop : hops_) {
+    for (DiscreteMove& hop : hops_) {
       archive.expect("discrete coordinate", hop.coordinate);
       archive(hop.reach);
     }
@@ -160,7 +163,7 @@ class SelfTuning {
   /// Begins from a rough sd for each coordinate of the whole target.
   template <class Sds>
   void begin(const Sds& sds, Index chains) {
-    for (Hop& hop : hops_) hop.reach = reach_for(sds[column(hop.coordinate)]);
+    for (DiscreteMove& hop : hops_) hop.reach = reach_for(sds[column(hop.coordinate)]);
     if (settings_.given || joint_.empty()) return;
     Sds mine(joint_.size());
     for (Index i = 0; i < mine.size(); ++i) mine[i] = sds[joint_column(i)];
@@ -194,7 +197,7 @@ class SelfTuning {
   bool learn(const W& window) {
     is_learning_ = false;
     if (!window.is_long_enough()) return false;
-    for (Hop& hop : hops_) {
+    for (DiscreteMove& hop : hops_) {
       const auto values = window.positions.col(column(hop.coordinate)).array();
       hop.reach = reach_for(std::sqrt((values - values.mean()).square().mean()));
     }
@@ -216,7 +219,7 @@ class SelfTuning {
   struct Move {
     static constexpr bool sets_every_coordinate = true;
 
-    const SelfTuning& kernel;
+    const BasicSelfTuning& kernel;
     Scratch<Real>& scratch;
     Index hop;
 
@@ -277,7 +280,9 @@ class SelfTuning {
   }
 
   static double reach_for(double sd) { return std::fmin(2 + 4 * sd, largest_scale); }
-  [[nodiscard]] const Hop& at(Index hop) const { return hops_[static_cast<std::size_t>(hop)]; }
+  [[nodiscard]] const DiscreteMove& at(Index hop) const {
+    return hops_[static_cast<std::size_t>(hop)];
+  }
   [[nodiscard]] Index column(Index j) const { return columns_[static_cast<std::size_t>(j)]; }
   [[nodiscard]] Index joint_column(Index i) const {
     return column(joint_[static_cast<std::size_t>(i)]);
@@ -286,15 +291,17 @@ class SelfTuning {
   Columns columns_;
   Settings settings_;
   Columns joint_;
-  std::vector<Hop> hops_;
+  std::vector<DiscreteMove> hops_;
   bool is_all_joint_;           // the joint move takes the position as it is
   Eigen::VectorXd column_sds_;  // empty unless every step is a `ColumnWalk`
-  std::optional<Tuning> tuning_;
+  std::optional<Learner> tuning_;
   WalkAndJump frozen_;
   bool is_learning_ = false;
   double growth_ = 1;
   double shrinkage_ = 1;
   Index steps_taken_ = 0;
 };
+
+using SelfTuning = BasicSelfTuning<Tuning, Hop>;
 
 }  // namespace hastings::detail

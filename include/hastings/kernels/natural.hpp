@@ -1,6 +1,7 @@
 // Moves that are made on the natural scale: users' proposals, and their exact Gibbs draws.
 #pragma once
 
+#include <concepts>
 #include <stdexcept>
 #include <utility>
 
@@ -31,14 +32,21 @@ class NaturalMove {
       : from(parameters.size()),
         to(parameters.size()),
         free_(parameters.free_size()),
-        rounded_(parameters.size()) {}
+        rounded_(parameters.size()),
+        is_identity_(are_unconstrained(parameters)) {}
 
   Vector<Real> from;
   Vector<Real> to;
 
+  [[nodiscard]] bool is_identity() const { return is_identity_; }
+
   /// Sets `from` and `to`, and returns the log Jacobian.
   template <class Position>
-  [[gnu::noinline]] Real begin(const Parameters& parameters, const Position& position) {
+  Real begin(const Parameters& parameters, const Position& position) {
+    if (is_identity_) {
+      for (Index j = 0; j < position.size(); ++j) to[j] = from[j] = position[j];
+      return 0.0;
+    }
     free_ = position;
     const Real log_jacobian = parameters.constrain(free_, from);
     to = from;
@@ -48,8 +56,18 @@ class NaturalMove {
   /// Writes the free coordinates of `to`, and returns the log Jacobian: -inf outside the
   /// constraints.
   template <class Position>
-  [[gnu::noinline]] Real end(const Parameters& parameters, Position& position,
-                             Stream<Real>& stream) {
+  Real end(const Parameters& parameters, Position& position, Stream<Real>& stream) {
+    if (is_identity_) {
+      for (Index j = 0; j < position.size(); ++j) position[j] = to[j];
+      return 0.0;
+    }
+    const Real log_jacobian = set_free(parameters, stream);
+    position = free_;
+    return log_jacobian;
+  }
+
+ private:
+  [[gnu::noinline]] Real set_free(const Parameters& parameters, Stream<Real>& stream) {
     Index column = 0;
     Index row = 0;
     for (const Parameter& parameter : parameters) {
@@ -62,11 +80,9 @@ class NaturalMove {
       column += free_size(constraint, parameter.size());
       row += parameter.size();
     }
-    position = free_;
     return parameters.constrain(free_, rounded_);
   }
 
- private:
   /// Rounding or rescaling these would hide a mistake, and change the proposal's density.
   static void check_form(const Parameter& parameter, const Real* values) {
     const auto all_values = Vector<Real>::Map(values, parameter.size());
@@ -83,6 +99,7 @@ class NaturalMove {
 
   Vector<Real> free_;
   Vector<Real> rounded_;
+  bool is_identity_;
 };
 
 template <class S>
@@ -90,19 +107,23 @@ struct NaturalState : MetropolisState<typename S::Point> {
   NaturalMove<typename S::Real> move;
 };
 
-/// Metropolis-Hastings for a proposal on the natural scale. In free coordinates its density gains
-/// the Jacobian, which so becomes part of the Hastings correction and is never tempered.
-template <NaturalProposal P>
-struct NaturalMetropolis {
-  static constexpr bool vectorised = WorksOnLanes<P>;
-
-  P proposal;
+/// What the two kernels below share.
+struct OnNaturalScale {
   Parameters parameters;
 
   template <PointScorer S>
   NaturalState<S> init(S& /*scorer*/, const typename S::Point& start) const {
     return {{start, start}, NaturalMove<typename S::Real>(parameters)};
   }
+};
+
+/// Metropolis-Hastings for a proposal on the natural scale. In free coordinates its density gains
+/// the Jacobian, which so becomes part of the Hastings correction and is never tempered.
+template <NaturalProposal P>
+struct NaturalMetropolis : OnNaturalScale {
+  static constexpr bool vectorised = WorksOnLanes<P>;
+
+  P proposal;
 
   template <PointScorer S>
   Step<typename S::Real> step(S& scorer, NaturalState<S>& state,
@@ -125,33 +146,43 @@ struct NaturalMetropolis {
 
     template <class Position>
     Real propose(const Position& from, Position& to, Stream<Real>& stream) const {
-      Real correction = move.begin(kernel.parameters, from);
-      kernel.proposal.draw(std::as_const(move.from), move.to, stream);
-      const Real log_jacobian = move.end(kernel.parameters, to, stream);
-      const MaskOf<Real> inside = log_jacobian > -infinity;
-      if constexpr (HasLogDensity<P>) {
-        if (any(inside)) {
-          correction += kernel.proposal.log_density(move.from, move.to) -
-                        kernel.proposal.log_density(move.to, move.from);
+      if constexpr (std::same_as<Position, Vector<Real>>) {
+        if (move.is_identity()) {
+          for (Index j = 0; j < from.size(); ++j) to[j] = from[j];
+          draw(from, to, stream);
+          return asymmetry(from, to);
         }
       }
+      Real correction = move.begin(kernel.parameters, from);
+      draw(move.from, move.to, stream);
+      const Real log_jacobian = move.end(kernel.parameters, to, stream);
+      const MaskOf<Real> inside = log_jacobian > -infinity;
+      if (any(inside)) correction += asymmetry(move.from, move.to);
       return select(inside, correction - log_jacobian, -infinity);
+    }
+
+    void draw(const Vector<Real>& from, Vector<Real>& to, Stream<Real>& stream) const {
+      kernel.proposal.draw(from, to, stream);
+      if (to.size() == from.size()) return;
+      fail("a proposal drew ", to.size(), " values, but is to move ", from.size());
+    }
+
+    [[nodiscard]] Real asymmetry(const Vector<Real>& from, const Vector<Real>& to) const {
+      if constexpr (HasLogDensity<P>) {
+        return kernel.proposal.log_density(from, to) - kernel.proposal.log_density(to, from);
+      } else {
+        return 0.0;
+      }
     }
   };
 };
 
 /// The step of `Gibbs`, within its block. The new point is scored, for the kernel that comes next.
 template <class DrawValues>
-struct ExactDraw {
+struct ExactDraw : OnNaturalScale {
   static constexpr bool vectorised = is_vectorised<DrawValues>;
 
   DrawValues draw;
-  Parameters parameters;
-
-  template <PointScorer S>
-  NaturalState<S> init(S& /*scorer*/, const typename S::Point& start) const {
-    return {{start, start}, NaturalMove<typename S::Real>(parameters)};
-  }
 
   template <PointScorer S>
   Step<typename S::Real> step(S& scorer, NaturalState<S>& state,
@@ -160,10 +191,12 @@ struct ExactDraw {
     const auto log_jacobian = state.move.end(parameters, state.candidate.position, stream);
     scorer.score(state.candidate);
     const auto possible = state.candidate.log_density > -infinity;
-    if (!all(possible)) [[unlikely]] {
+    if (all(possible)) [[likely]] {
+      hand_over(state.candidate, state.current);
+    } else {
       refuse_unless_on_bound(state.move.to, !possible, !(log_jacobian > -infinity));
+      move_if<typename S::Real>(possible, state.current, state.candidate);
     }
-    move_if<typename S::Real>(possible, state.current, state.candidate);
     return {possible};
   }
 

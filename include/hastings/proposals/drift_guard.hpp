@@ -12,7 +12,6 @@
 #include <array>
 #include <cmath>
 #include <string>
-#include <type_traits>
 #include <vector>
 
 #include "hastings/diagnostics/text.hpp"
@@ -52,16 +51,16 @@ class StepSums {
 
 /// The trial has a seed of its own, so its verdict is the same in every run.
 /// `move(from, to, stream)` changes `to`, which begins equal to `from`.
-template <class Move>
+template <class Move, class Position = Eigen::VectorXd, class Sums = StepSums>
 class DriftTrial {
  public:
   DriftTrial(Move move, std::vector<std::string> names)
       : move_(std::move(move)), names_(std::move(names)), stream_(0, 0, 1, std::ssize(names_)) {}
 
-  void run(Eigen::VectorXd from) {
+  void run(Position from) {
     const Index steps = std::clamp<Index>(1'000'000 / from.size(), 2'000, 20'000);
-    std::vector<StepSums> sums(names_.size());
-    std::vector<Eigen::VectorXd> stops;
+    std::vector<Sums> sums(names_.size());
+    std::vector<Position> stops;
     for (Index t = 0; t < steps && try_step(from, sums); ++t, from = to_) {
       if (t % (steps / stop_count) == 0) stops.push_back(from);
     }
@@ -72,9 +71,10 @@ class DriftTrial {
  private:
   static constexpr Index stop_count = 32;
 
-  bool try_step(const Eigen::VectorXd& from, std::vector<StepSums>& sums) {
+  bool try_step(const Position& from, std::vector<Sums>& sums) {
     to_ = from;
     move_(from, to_, stream_);
+    if (to_.size() != from.size()) return false;
     for (Index j = 0; j < from.size(); ++j) {
       if (!std::isfinite(to_[j] - from[j])) return false;
       sums[static_cast<std::size_t>(j)].add(to_[j] - from[j]);
@@ -92,9 +92,9 @@ class DriftTrial {
            fixed_text(sums.percent_up(), 0), "% of ", sums.count(), " trial steps went up");
   }
 
-  void check_stops(const std::vector<Eigen::VectorXd>& stops, Index steps) {
+  void check_stops(const std::vector<Position>& stops, Index steps) {
     if (stops.size() < stop_count / 2) return;
-    std::vector<std::vector<StepSums>> sums(stops.size(), std::vector<StepSums>(names_.size()));
+    std::vector<std::vector<Sums>> sums(stops.size(), std::vector<Sums>(names_.size()));
     for (std::size_t i = 0; i < stops.size(); ++i) {
       for (Index t = 0; t < steps; ++t) try_step(stops[i], sums[i]);
     }
@@ -130,13 +130,13 @@ class DriftTrial {
   Move move_;
   std::vector<std::string> names_;
   Stream<double> stream_;
-  Eigen::VectorXd to_;
+  Position to_;
 };
 
 /// Throws if a user's symmetric proposal drifts or is skewed.
 template <class P>
 void check_for_drift(const P& proposal, const Parameters& parameters) {
-  if constexpr (DeclaredSymmetric<P> && !std::is_base_of_v<FreeStep, P>) {
+  if constexpr (DeclaredSymmetric<P> && !FreeStep<P>) {
     if constexpr (requires { proposal.skip_drift_check; }) {
       if (proposal.skip_drift_check) return;
     }

@@ -37,8 +37,9 @@ concept DeclaredSymmetric = P::symmetric;
 template <class P>
 concept SetsEveryCoordinate = P::sets_every_coordinate;
 
-/// Marks the library's own symmetric steps, which may go anywhere in the free coordinates.
-struct FreeStep {};
+/// One of the library's own symmetric steps, which may go anywhere in the free coordinates.
+template <class P>
+concept FreeStep = P::is_free_step;
 
 }  // namespace detail
 

@@ -14,8 +14,9 @@
 namespace hastings {
 
 /// Steps that are uniform between -half_width and half_width, in each free coordinate.
-class UniformWalk : detail::FreeStep {
+class UniformWalk {
  public:
+  static constexpr bool is_free_step = true;
   static constexpr bool symmetric = true;
   static constexpr bool vectorised = true;
 
@@ -40,8 +41,9 @@ class UniformWalk : detail::FreeStep {
 };
 
 /// Multivariate Student-t steps in the free coordinates, whose rare long ones suit heavy tails.
-class StudentWalk : detail::FreeStep {
+class StudentWalk {
  public:
+  static constexpr bool is_free_step = true;
   static constexpr bool symmetric = true;
   static constexpr bool vectorised = true;
 
