@@ -58,9 +58,9 @@ struct KnownModel {
 template <class Prior>
 hs::detail::LogEstimate prior_integral(const Prior& prior, const hs::Parameters& at, int seed = 1) {
   using namespace hs::detail;
-  const Problem problem(hs::ExternalDraws{.draws = at.start().transpose(), .parameters = at}, {});
-  return PriorIntegrator(at, problem.draws().point(0), seed,
-                         sample_integrand<Integrand>)(problem.erase<hs::Parameters>(prior));
+  const Problem<> problem(hs::ExternalDraws{.draws = at.start().transpose(), .parameters = at}, {});
+  return PriorIntegrator<>(at, problem.draws().point(0), seed,
+                           sample_integrand<Integrand>)(problem.erase<hs::Parameters>(prior));
 }
 
 inline AnyDensity flat() {

@@ -147,6 +147,19 @@ TEST_CASE("hierarchical priors are integrated, up to 100 dimensions", "[evidence
       {{"x", spread(100)}}, 50 * std::log(2 * pi) - std::log(101) / 2);
 }
 
+TEST_CASE("ties among hundreds of parameters are found", "[evidence]") {
+  const auto two_ties = [](auto& x) {
+    return hs::cauchy_lpdf(x.segment(1, 149), 0, 1) + hs::cauchy_lpdf(x.segment(151, 148), 0, 2) +
+           hs::normal_lpdf(x[0], 0, 1) + hs::normal_lpdf(x[299], x[0], 0.1) +
+           hs::normal_lpdf(x[150], x[70], 3);
+  };
+  check("two ties", two_ties, {{"x", spread(300)}});
+  const auto normal = [](auto& x) {
+    return hyperprior(x) + hs::normal_lpdf(groups(x), x[0], x[1]);
+  };
+  check("groups", normal, hierarchy(140), -ln2);
+}
+
 TEST_CASE("priors without such parts are integrated by sampling", "[evidence]") {
   check(
       "ordered", [](auto& x) { return hs::normal_lpdf(x, 0, 10); }, {{"x", spread(3), hs::ordered}},

@@ -136,13 +136,14 @@ class FreshSubsets {
   /// of coordinates under a right model, and more under a wrong one or with blocks of like rows.
   double noise_of_one_subset(const Aim& aim) {
     const Index d = chains_.dimension();
-    Stream<Lanes> stream(dice_.bits(), 0, lane_count, d);
-    Vector<Lanes> from(d);
-    Vector<Lanes> to(d);
+    using Real = typename Model::Scalar;
+    Stream<Real> stream(dice_.bits(), 0, lane_count, d);
+    Vector<Real> from(d);
+    Vector<Real> to(d);
     for (Index j = 0; j < d; ++j) from[j] = aim.centre[j];
     aim.factor.affine(from, 1.0, stream.normals(d), to);
     RatioEstimator<Model> estimator(chains_.model(), kernel_.design);
-    const Lanes variance = estimator(from, to, Dice(dice_.bits(), 0)).variance;
+    const Real variance = estimator(from, to, Dice(dice_.bits(), 0)).variance;
     const double mean = variance.array().mean() * static_cast<double>(kernel_.design.count);
     return std::isfinite(mean) ? mean : static_cast<double>(d);
   }

@@ -133,20 +133,20 @@ template <class Heights, class Vec>
 void look_across_axes(const Quadratic<Vec>& fit, const Heights& heights, Departure& departure) {
   const Index d = fit.origin.size();
   const Index count = d * (d - 1);
-  Eigen::MatrixXd corners = Eigen::MatrixXd::Zero(d, count);
+  Eigen::MatrixXd corners = spans::filled(d, count, 0);
   for (Index j = 0, i = 0; j < d; ++j) {
     for (Index k = 0; k < j; ++k, i += 2) {
       corners(j, i) = corners(j, i + 1) = corners(k, i) = 1;
       corners(k, i + 1) = -1;
     }
   }
-  const Eigen::VectorXd f = heights_on_both_sides(heights, fit, corners, false);
+  const Vec f = heights_on_both_sides(heights, fit, corners, false);
   if (!std::isfinite(f.sum())) {
     departure.skewness = infinity;
     return;
   }
-  Eigen::MatrixXd curvature = Eigen::MatrixXd::Zero(d, d);
-  curvature.diagonal() = fit.curvature;
+  Eigen::MatrixXd curvature = spans::filled(d, d, 0);
+  for (Index j = 0; j < d; ++j) curvature(j, j) = fit.curvature[j];
   const auto add = [&](Index along, Index across, double slope_at_corners) {
     const double pull = (slope_at_corners - fit.slope[along]) / fit.curvature[across];
     departure.to_mean[along] += pull / fit.curvature[along];
@@ -204,14 +204,14 @@ Departure departure_from(const Quadratic<Vec>& fit, const Heights& heights, std:
   const Index pairs = d == 1 ? 1 : (d + 2 + pairs_per_group) / pairs_per_group * pairs_per_group;
   const Vec sds = fit.sds();
   Stream<double> stream(seed, 0, 1, d);
-  Eigen::MatrixXd offsets(d, pairs);
+  Eigen::MatrixX<typename Vec::Scalar> offsets(d, pairs);
   for (Index i = 0; i < pairs; ++i) {
     Vec direction = stream.normals(d);
     for (Index j = 0; j < d && i < d; ++j) direction[j] = j == i ? 1 : 0;
     offsets.col(i) = reach / direction.norm() * direction.cwiseProduct(sds);
   }
-  const Eigen::VectorXd f = heights_on_both_sides(heights, fit, offsets, false);
-  if (!std::isfinite(f.sum())) return {infinity, infinity, Eigen::VectorXd::Zero(d)};
+  const Vec f = heights_on_both_sides(heights, fit, offsets, false);
+  if (!std::isfinite(f.sum())) return {infinity, infinity, Vec::Zero(d)};
 
   Departure result{0, 1, Eigen::VectorXd(d)};
   for (Index i = 0; i < pairs; ++i) {

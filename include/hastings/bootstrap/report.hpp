@@ -70,7 +70,8 @@ class BootstrapReport : public Report {
     for (Index c = 0; c < chains.cols(); ++c) {
       spans::add_scaled(spans::all(average), 1, spans::column(chains, c));
     }
-    const double shared = mcse_mean(average) / static_cast<double>(chains.cols());
+    const double shared = detail::StatisticsWorkspace{}.diagnose(average).moments().mcse_mean /
+                          static_cast<double>(chains.cols());
     const double inflation = std::fmax(1, shared / row.mcse_mean);
     for (double* ess : {&row.ess_bulk, &row.ess_tail, &row.ess_mean, &row.ess_q05, &row.ess_q95}) {
       *ess /= inflation * inflation;

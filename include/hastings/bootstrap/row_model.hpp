@@ -53,6 +53,8 @@ inline void as_one_task(const std::function<void()>& work) {
 template <std::same_as<Lanes> Real>
 class RowModel {
  public:
+  using Scalar = Real;
+
   /// Sixteen points on the natural scale, with their log prior and Jacobian.
   struct Points {
     Vector<Real> natural;

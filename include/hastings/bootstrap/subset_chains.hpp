@@ -10,6 +10,7 @@
 #include "hastings/adaptation/warm_up.hpp"
 #include "hastings/bootstrap/recentring.hpp"
 #include "hastings/bootstrap/subset_target.hpp"
+#include "hastings/model/selection.hpp"
 #include "hastings/run/sampler.hpp"
 
 namespace hastings::detail {
@@ -22,9 +23,7 @@ inline Parameters free_parameters(const Parameters& parameters) {
   const Eigen::VectorXd start = parameters.unconstrain(parameters.start());
   Parameters result;
   for (const Parameter& parameter : parameters) {
-    const auto& [kind, lower, upper] = parameter.constraint();
-    const bool is_free =
-        kind == Constraint::Kind::bounds && lower == -infinity && upper == infinity;
+    const bool is_free = is_unconstrained(parameter.constraint());
     for (Index i = 0; i < free_size(parameter.constraint(), parameter.size()); ++i) {
       result.add({(is_free ? "" : "unconstrained ") + parameter.name_of(i), start[result.size()]});
     }
@@ -169,9 +168,9 @@ class SubsetChains {
     KernelSampler sampler(kernel, chains);
     DrawBlock block = sampler.empty_block();
     block.reset(dimension(), 1);
-    if (burn_in > 0) sampler.fill(block, burn_in);
+    if (burn_in > 0) sampler.fill(block, burn_in, burn_in);
     block.reset(dimension(), draws);
-    const std::int64_t accepted = sampler.fill(block, plan_.thin);
+    const std::int64_t accepted = sampler.fill(block, plan_.thin, plan_.thin);
     RunRecord record;
     sampler.conclude(record);
 

@@ -28,7 +28,7 @@ void load_halves(SplitChains& halves, const double* values, Index size, Index ch
 }
 
 /// The ESS of the mean, but no more than the number of values, which is what equal ones get.
-template <class = void>
+template <class Real = Lanes>
 double effective_size(const double* values, Index size, Index chains) {
   if (chains == independent) return static_cast<double>(size);
   SplitChains halves;
@@ -36,7 +36,7 @@ double effective_size(const double* values, Index size, Index chains) {
   return std::fmin(halves.ess(), static_cast<double>(size));
 }
 
-template <class = void>
+template <class Real = Lanes>
 double effective_size(const Values& values, Index chains) {
   return effective_size(values.data(), std::ssize(values), chains);
 }
@@ -46,12 +46,12 @@ inline double mean_of(const Values& values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
-template <class = void>
+template <class Real = Lanes>
 double largest_of(const Values& values) {
   return *std::max_element(values.begin(), values.end());
 }
 
-template <class = void>
+template <class Real = Lanes>
 Eigen::VectorXd as_vector(const Values& values) {
   Eigen::VectorXd result(values.size());
   std::copy(values.begin(), values.end(), result.data());
@@ -59,7 +59,7 @@ Eigen::VectorXd as_vector(const Values& values) {
 }
 
 /// exp(logs - shift), in which -infinity gives exactly 0.
-template <class = void>
+template <class Real = Lanes>
 Values shifted_exp(Values logs, double shift) {
   const Index size = std::ssize(logs);
   logs.resize(size + lane_count);
@@ -69,7 +69,7 @@ Values shifted_exp(Values logs, double shift) {
 }
 
 /// The standard error of the log of the terms' mean.
-template <class = void>
+template <class Real = Lanes>
 double relative_error(const Values& terms, Index chains) {
   const double variance = variance_of(terms.data(), std::ssize(terms));
   const double ess = effective_size(terms, chains);
@@ -79,7 +79,7 @@ double relative_error(const Values& terms, Index chains) {
 }
 
 /// The log of the mean of exp(logs), with its error and the terms' Pareto k.
-template <class = void>
+template <class Real = Lanes>
 LogEstimate log_average(const Values& logs, Index chains, double efficiency) {
   const double largest = largest_of(logs);
   const Values terms = shifted_exp(logs, largest);
@@ -90,7 +90,7 @@ LogEstimate log_average(const Values& logs, Index chains, double efficiency) {
 
 /// Doubts an average of `logs` that rests on a few of them. Pareto k knows no scale, so it is
 /// heeded only if the largest term stands well above the mean.
-template <class = void>
+template <class Real = Lanes>
 void doubt_heavy_tail(LogEstimate& average, const Values& logs, double limit, const char* advice) {
   const bool stands_out = largest_of(logs) - average.value > std::log(10.0);
   if (stands_out && !(average.pareto_k < limit)) {

@@ -13,7 +13,7 @@
 namespace hastings::detail {
 
 /// Meng and Wong's iteration, on log(target / Gaussian) at the draws and at the Gaussian's points.
-template <class = void>
+template <class Real = Lanes>
 LogEstimate solve_bridge(const Values& at_draws, Index chains, const Values& at_proposals) {
   const double shift = median(as_vector(at_draws));
   const Values a = shifted_exp(at_draws, shift);
@@ -48,14 +48,15 @@ LogEstimate solve_bridge(const Values& at_draws, Index chains, const Values& at_
 
 /// Against a Gaussian fitted to the first halves; empty if they have no spread. Unless `proposals`
 /// is given, there is one for each draw.
-template <class = void>
-LogRatios ratios_to_gaussian(const Integrand& target, const FreeDraws& draws, bool warp,
+template <class Real = Lanes>
+LogRatios ratios_to_gaussian(const Integrand& target, const FreeDraws<Real>& draws, bool warp,
                              std::optional<Index> proposals, std::uint64_t seed) {
-  const auto gaussian = Gaussian::fitted_to(chosen_rows(draws.points(), draws.first_halves()));
+  const auto gaussian =
+      Gaussian<Real>::fitted_to(chosen_rows(draws.points(), draws.first_halves()));
   if (!gaussian) return {};
 
-  Vector<Lanes> image(draws.dimension());
-  const auto log_ratio = [&](const Vector<Lanes>& x, const Mask& wanted, Lanes height) {
+  Vector<Real> image(draws.dimension());
+  const auto log_ratio = [&](const Vector<Real>& x, const Mask& wanted, Lanes height) {
     if (warp) {
       gaussian->reflect(x, image);
       height = log_sum_exp(height, target(image, wanted)) - std::numbers::ln2;
@@ -63,14 +64,14 @@ LogRatios ratios_to_gaussian(const Integrand& target, const FreeDraws& draws, bo
     return height - gaussian->log_density(x);
   };
   Values at_draws = draws.evaluate(
-      [&](const Vector<Lanes>& x, const Mask& wanted) {
+      [&](const Vector<Real>& x, const Mask& wanted) {
         const Lanes height = target(x, wanted);  // a draw must be possible, whatever its image is
         return select(height > -infinity, log_ratio(x, wanted, height), height);
       },
       draws.second_halves());
 
-  Stream<Lanes> stream = stream_for<Lanes>(seed, Purpose::bridge);
-  Vector<Lanes> x(draws.dimension());
+  Stream<Real> stream = stream_for<Real>(seed, Purpose::bridge);
+  Vector<Real> x(draws.dimension());
   Values at_proposals =
       by_blocks(proposals.value_or(std::ssize(at_draws)), [&](Index /*first*/, int count) {
         gaussian->place(1.0, stream.normals(x.size()), x);
@@ -81,8 +82,8 @@ LogRatios ratios_to_gaussian(const Integrand& target, const FreeDraws& draws, bo
 }
 
 /// The log of the target's integral.
-template <class = void>
-LogEstimate bridge(const Integrand& target, const FreeDraws& draws, bool warp,
+template <class Real = Lanes>
+LogEstimate bridge(const Integrand& target, const FreeDraws<Real>& draws, bool warp,
                    std::optional<Index> proposals, std::uint64_t seed) {
   const LogRatios ratios = ratios_to_gaussian(target, draws, warp, proposals, seed);
   if (ratios.at_draws.empty()) return {.doubts = {no_spread}};

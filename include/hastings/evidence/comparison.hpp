@@ -52,67 +52,68 @@ struct ComparisonRow : Candidate {
   double probability_error = 0;
 };
 
-/// Models of the same data, in the order given. Throws if an evidence is not reliable.
+namespace detail {
+
+template <class Model, class Row>
 class Comparison {
  public:
-  Comparison(std::initializer_list<Candidate> models) : Comparison(std::vector(models)) {}
+  Comparison(std::initializer_list<Model> models) : Comparison(std::vector<Model>(models)) {}
 
-  explicit Comparison(const std::vector<Candidate>& models) {
-    if (models.empty()) detail::fail("a comparison needs at least one model");
-    for (const Candidate& model : models) add(model);
-    const ComparisonRow* best = rows_.data();
-    for (const ComparisonRow& row : rows_) {
+  explicit Comparison(const std::vector<Model>& models) {
+    if (models.empty()) fail("a comparison needs at least one model");
+    for (const Model& model : models) add(model);
+    const Row* best = rows_.data();
+    for (const Row& row : rows_) {
       if (row.evidence.log_z() > best->evidence.log_z()) best = &row;
     }
     double total = 0;
-    for (ComparisonRow& row : rows_) {
+    for (Row& row : rows_) {
       if (&row != best) row.bayes_factor = bayes_factor(row.evidence, best->evidence);
       total += row.probability = row.prior_weight * row.bayes_factor.value();
     }
-    for (ComparisonRow& row : rows_) row.probability /= total;
-    for (ComparisonRow& row : rows_) row.probability_error = error_of(row);
+    for (Row& row : rows_) row.probability /= total;
+    for (Row& row : rows_) row.probability_error = error_of(row);
   }
 
-  [[nodiscard]] std::vector<ComparisonRow> rows() const { return rows_; }
+  [[nodiscard]] std::vector<Row> rows() const { return rows_; }
 
-  [[nodiscard]] ComparisonRow operator[](std::string_view name) const {
-    for (const ComparisonRow& row : rows_) {
+  [[nodiscard]] Row operator[](std::string_view name) const {
+    for (const Row& row : rows_) {
       if (row.name == name) return row;
     }
-    detail::fail<std::out_of_range>("the comparison has no model named ", name);
+    fail<std::out_of_range>("the comparison has no model named ", name);
   }
 
   friend std::ostream& operator<<(std::ostream& out, const Comparison& comparison) {
     std::vector<std::string> cells{"model", "log Z", "log Bayes factor", "probability"};
-    for (const ComparisonRow& row : comparison.rows_) {
+    for (const Row& row : comparison.rows_) {
       cells.push_back(row.name);
-      cells.push_back(detail::with_error_text(row.evidence.log_z(), row.evidence.std_error()));
-      cells.push_back(
-          detail::with_error_text(row.bayes_factor.log_value, row.bayes_factor.std_error));
-      cells.push_back(detail::with_error_text(row.probability, row.probability_error));
+      cells.push_back(with_error_text(row.evidence.log_z(), row.evidence.std_error()));
+      cells.push_back(with_error_text(row.bayes_factor.log_value, row.bayes_factor.std_error));
+      cells.push_back(with_error_text(row.probability, row.probability_error));
     }
-    const std::string text = detail::table_text(cells, 4);
+    const std::string text = table_text(cells, 4);
     return out.write(text.data(), std::ssize(text));
   }
 
  private:
-  void add(const Candidate& model) {
+  void add(const Model& model) {
     model.evidence.require_reliable("the evidence of " + model.name);
     if (!(model.prior_weight > 0 && model.prior_weight < infinity)) {
-      detail::fail("the prior weight of ", model.name, " is ", model.prior_weight,
-                   ", but must be positive and finite");
+      fail("the prior weight of ", model.name, " is ", model.prior_weight,
+           ", but must be positive and finite");
     }
-    for (const ComparisonRow& row : rows_) {
-      if (row.name == model.name) detail::fail("two models are named ", model.name);
+    for (const Row& row : rows_) {
+      if (row.name == model.name) fail("two models are named ", model.name);
     }
     rows_.push_back({model});
   }
 
   /// The delta method: p[i] changes with log Z[j] at the rate p[i] ((i == j) - p[j]).
-  [[nodiscard]] double error_of(const ComparisonRow& row) const {
+  [[nodiscard]] double error_of(const Row& row) const {
     double others = 0;
     double error = 0;
-    for (const ComparisonRow& other : rows_) {
+    for (const Row& other : rows_) {
       if (&other == &row) continue;
       others += other.probability;
       error = std::hypot(error, other.probability * other.evidence.std_error());
@@ -120,7 +121,12 @@ class Comparison {
     return row.probability * std::hypot(error, others * row.evidence.std_error());
   }
 
-  std::vector<ComparisonRow> rows_;
+  std::vector<Row> rows_;
 };
+
+}  // namespace detail
+
+/// Models of the same data, in the order given. Throws if an evidence is not reliable.
+using Comparison = detail::Comparison<Candidate, ComparisonRow>;
 
 }  // namespace hastings

@@ -15,10 +15,10 @@ namespace hastings::detail {
 
 /// The integral over coordinates that are jointly Gaussian, given the others. Finite differences
 /// of a quadratic are exact, and the result is checked against the density itself.
-template <class = void>
-class LazyGaussianBlock {
+template <class Real = Lanes>
+class GaussianBlock {
  public:
-  LazyGaussianBlock(const Structure& structure, Coordinates block) : block_(std::move(block)) {
+  GaussianBlock(const Structure<Real>& structure, Coordinates block) : block_(std::move(block)) {
     for (Index a = 0; a < size(); ++a) {
       widths_.push_back(structure.peak(block_[a]).width);
       const Coordinates& others = structure.neighbours(block_[a]);
@@ -35,7 +35,7 @@ class LazyGaussianBlock {
   }
 
   /// +infinity if the density is flat in some direction, and NaN if it is not Gaussian after all.
-  [[nodiscard]] double log_integral(Section& section) const {
+  [[nodiscard]] double log_integral(Section<Real>& section) const {
     Values steps = widths_;
     for (int attempt = 0; attempt < 5; ++attempt) {
       const double height = section.height();
@@ -73,15 +73,15 @@ class LazyGaussianBlock {
   [[nodiscard]] Index size() const { return std::ssize(block_); }
 
   /// The height at `z` in standard coordinates.
-  [[nodiscard]] double height_at(Section section, const Eigen::MatrixXd& root, const Values& steps,
-                                 const Values& z) const {
+  [[nodiscard]] double height_at(Section<Real> section, const Eigen::MatrixXd& root,
+                                 const Values& steps, const Values& z) const {
     shift(section, root, steps, z);
     return section.height();
   }
 
   /// A small pivot is a difference of large numbers, so it is measured again along its own
   /// direction. False if it was all rounding.
-  bool mend_pivots(const Section& section, double height, const Eigen::MatrixXd& precision,
+  bool mend_pivots(const Section<Real>& section, double height, const Eigen::MatrixXd& precision,
                    const Values& steps, Eigen::MatrixXd& root) const {
     for (Index a = 0; a < size(); ++a) {
       if (square(root(a, a)) > 1e-5 * precision(a, a)) continue;
@@ -103,13 +103,13 @@ class LazyGaussianBlock {
 
   /// The precision matrix and the gradient, in units of `steps`. Those are first made to change the
   /// height by about its own size, since less would be lost to rounding.
-  std::optional<Eigen::MatrixXd> differences(Section& section, double height, Values& steps,
+  std::optional<Eigen::MatrixXd> differences(Section<Real>& section, double height, Values& steps,
                                              Values& slopes) const {
     const auto stepped = [&](Index a, double sign) {
       return section.origin()[block_[a]] + sign * steps[a];
     };
     Eigen::MatrixXd precision = spans::filled(size(), size(), 0);
-    std::vector<Section::Move> moves;
+    std::vector<typename Section<Real>::Move> moves;
     Values f;
     bool are_fit = false;
     for (int round = 0; round < 16 && !are_fit; ++round) {
@@ -143,7 +143,8 @@ class LazyGaussianBlock {
   }
 
   /// Moves the origin by `z` in standard coordinates.
-  void shift(Section& section, const Eigen::MatrixXd& root, const Values& steps, Values z) const {
+  void shift(Section<Real>& section, const Eigen::MatrixXd& root, const Values& steps,
+             Values z) const {
     for (Index a = size() - 1; a >= 0; --a) {
       for (Index b = a + 1; b < size(); ++b) z[a] -= root(b, a) * z[b];
       z[a] /= root(a, a);
@@ -152,7 +153,7 @@ class LazyGaussianBlock {
   }
 
   /// Whether the density falls on both sides of the origin as the fitted Gaussian does.
-  bool is_mode(const Section& section, const Eigen::MatrixXd& root, const Values& steps,
+  bool is_mode(const Section<Real>& section, const Eigen::MatrixXd& root, const Values& steps,
                double height) const {
     const auto misfit = [&](double sign) {
       Values z(size());
@@ -169,13 +170,12 @@ class LazyGaussianBlock {
   Values widths_;
   std::vector<Pair> pairs_;
 };
-using GaussianBlock = LazyGaussianBlock<>;
 
 /// The integral over coordinates of any law that are independent, given the others.
-template <class = void>
-class LazyLeaves {
+template <class Real = Lanes>
+class Leaves {
  public:
-  LazyLeaves(const Structure& structure, Coordinates leaves) : leaves_(std::move(leaves)) {
+  Leaves(const Structure<Real>& structure, Coordinates leaves) : leaves_(std::move(leaves)) {
     for (const Index j : leaves_) widths_.push_back(structure.peak(j).width);
   }
 
@@ -185,7 +185,7 @@ class LazyLeaves {
     return 1e-5 + tolerance(inner) * static_cast<double>(leaves_.size());
   }
 
-  [[nodiscard]] double log_integral(Section& section) const {
+  [[nodiscard]] double log_integral(Section<Real>& section) const {
     double height = section.height();
     if (!std::isfinite(height)) return height;
     // While some leaves are far from their peaks, their terms drown the digits of the others.
@@ -206,7 +206,7 @@ class LazyLeaves {
     for (std::size_t k = 0; k < leaves_.size(); ++k) {
       const Peak peak{section.origin()[leaves_[k]], widths[k], height};
       if (peak.width < 1e-9 * std::abs(peak.at)) return not_a_number;
-      const Integral one = Quadrature(section, leaves_[k], peak, wanted, false).integral();
+      const Integral one = Quadrature<Real>(section, leaves_[k], peak, wanted, false).integral();
       if (one.value == infinity) return infinity;
       if (!(one.error < 100 * wanted)) return not_a_number;
       value += one.value - height;
@@ -220,18 +220,17 @@ class LazyLeaves {
   Coordinates leaves_;
   Values widths_;
 };
-using Leaves = LazyLeaves<>;
 
 /// What is left of a surface once `part` is integrated out. Both must outlive the result.
-template <class Part>
+template <class Part, class Real = Lanes>
 Surface without(const Part& part, const Surface& surface) {
-  const auto function = [&](const Vector<Lanes>& points, const Mask& wanted) {
+  const auto function = [&](const Vector<Real>& points, const Mask& wanted) {
     Lanes heights = not_a_number;
     Values point(points.size());
     for (int i = 0; i < lane_count; ++i) {
       if (((wanted.bits() >> i) & 1U) == 0) continue;
       for (Index j = 0; j < points.size(); ++j) point[j] = lane(points[j], i);
-      Section section(surface, point);
+      Section<Real> section(surface, point);
       lane(heights, i) = part.log_integral(section);
     }
     // Far out, a part that is merely too wide for doubles looks improper.

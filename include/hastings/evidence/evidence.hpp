@@ -1,8 +1,8 @@
 // The evidence Z: the integral of a target, or for a Posterior the marginal likelihood under its
 // normalised prior. Every estimator here answers that same question.
 //
-// Much of this folder is `template <class = void>`, so that a program that asks for no evidence
-// doesn't pay to compile it.
+// Much of this folder is a template on `Real`, which is always `Lanes`, so that a program that asks
+// for no evidence doesn't pay to compile it.
 #pragma once
 
 #include <cmath>
@@ -34,14 +34,14 @@ auto estimate_from(T& target, const D& draws, const EvidenceOptions& options,
                    const Estimator& estimator) {
   static_assert(!EstimatedPosterior<T>,
                 "this estimator needs an exact likelihood: for an estimated one, use hs::evidence");
-  Problem problem(draws, options);
+  Problem<> problem(draws, options);
   const Heights density{problem.density_of<StartOf<T, D>>(target)};
   problem.normalise<StartOf<T, D>>(target);
   return estimator(density, problem);
 }
 
-template <class = void>
-LogEstimate bridged(const Heights& density, const Problem& problem) {
+template <class Real = Lanes>
+LogEstimate bridged(const Heights& density, const Problem<Real>& problem) {
   return problem.solve([&] {
     return bridge(density.function, problem.draws(), problem.warp(), problem.proposals(),
                   problem.seed());
@@ -52,8 +52,8 @@ inline const char* bridge_name(bool warp) {
   return warp ? "warp-3 bridge sampling" : "bridge sampling";
 }
 
-template <class = void>
-Evidence best_for_exact(const Heights& density, const Problem& problem) {
+template <class Real = Lanes>
+Evidence best_for_exact(const Heights& density, const Problem<Real>& problem) {
   const LogEstimate found = bridged(density, problem);
   if (const auto& report = problem.draws().tempering(); report && problem.is_as_sampled()) {
     if (const auto stones = stepping_stones(*report, found)) return {"stepping stones", *stones};
@@ -61,30 +61,33 @@ Evidence best_for_exact(const Heights& density, const Problem& problem) {
   return {bridge_name(problem.warp()), found};
 }
 
-template <class = void>
-LogEstimate truncated(const Heights& density, const Problem& problem) {
+template <class Real = Lanes>
+LogEstimate truncated(const Heights& density, const Problem<Real>& problem) {
   return problem.solve([&] {
-    return GelfandDey(density, problem.draws(), problem.proposals(), problem.seed()).on_ellipsoid();
+    return GelfandDey<Real>(density, problem.draws(), problem.proposals(), problem.seed())
+        .on_ellipsoid();
   });
 }
 
-template <class = void>
-LogEstimate learnt(const Heights& density, const Problem& problem) {
+template <class Real = Lanes>
+LogEstimate learnt(const Heights& density, const Problem<Real>& problem) {
   return problem.solve([&] {
-    return GelfandDey(density, problem.draws(), problem.proposals(), problem.seed()).on_mixture();
+    return GelfandDey<Real>(density, problem.draws(), problem.proposals(), problem.seed())
+        .on_mixture();
   });
 }
 
-template <class = void>
-LogEstimate harmonic(const Heights& likelihood, const Heights& density, const Problem& problem) {
-  const FreeDraws& draws = problem.draws();
+template <class Real = Lanes>
+LogEstimate harmonic(const Heights& likelihood, const Heights& density,
+                     const Problem<Real>& problem) {
+  const FreeDraws<Real>& draws = problem.draws();
   if (!draws.can_be_split()) return {.doubts = draws.doubts()};
   return plain_harmonic_mean(likelihood.at(draws, draws.all_rows()), draws.chains(),
                              truncated(density, problem));
 }
 
-template <class = void>
-Heights given(const char* name, const Eigen::VectorXd& values, const FreeDraws& draws) {
+template <class Real = Lanes>
+Heights given(const char* name, const Eigen::VectorXd& values, const FreeDraws<Real>& draws) {
   if (values.size() != draws.points().rows()) {
     fail(name, " has ", values.size(), " values, but there are ", draws.points().rows(),
          " draws. Give one for each, or pass the target");
@@ -99,7 +102,7 @@ Heights given(const char* name, const Eigen::VectorXd& values, const FreeDraws& 
 template <class Estimator>
 LogEstimate estimate_from(const ExternalDraws& external, const EvidenceOptions& options,
                           const Estimator& estimator) {
-  const Problem problem(external, options);
+  const Problem<> problem(external, options);
   Heights density = given("log_density", external.log_density, problem.draws());
   const auto nothing = vectorised([](const auto& x) { return zero_like(x); });
   const Values log_jacobians =
@@ -121,7 +124,7 @@ Evidence bridge_sampling(T&& target, const D& draws, const EvidenceOptions& opti
 template <PosteriorDraws D, TargetOf<D> T>
 Evidence importance_sampling(T&& target, const D& draws, const EvidenceOptions& options = {}) {
   using Start = detail::StartOf<T, D>;
-  detail::Problem problem(draws, options);
+  detail::Problem<> problem(draws, options);
   problem.normalise<Start>(target);
   const auto estimator = [&] {
     if constexpr (detail::EstimatedPosterior<std::remove_reference_t<T>>) {
@@ -165,7 +168,7 @@ Evidence harmonic_mean(T&& target, const D& draws, const EvidenceOptions& option
   static_assert(detail::is_posterior<std::remove_cvref_t<T>>,
                 "the harmonic mean needs the likelihood alone: pass hs::Posterior{log_prior, "
                 "likelihood}");
-  const auto harmonic = [&](const detail::Heights& density, const detail::Problem& problem) {
+  const auto harmonic = [&](const detail::Heights& density, const detail::Problem<>& problem) {
     return detail::harmonic({problem.erase<detail::StartOf<T, D>>(target.likelihood, false)},
                             density, problem);
   };
@@ -176,7 +179,7 @@ Evidence harmonic_mean(T&& target, const D& draws, const EvidenceOptions& option
 template <std::same_as<ExternalDraws> D = ExternalDraws>
 Evidence truncated_harmonic_mean(const D& draws, const EvidenceOptions& options = {}) {
   // With no target to ask, only a mixture can tell that the ellipsoid spans a valley.
-  const auto confirmed = [](const detail::Heights& density, const detail::Problem& problem) {
+  const auto confirmed = [](const detail::Heights& density, const detail::Problem<>& problem) {
     detail::LogEstimate result = detail::truncated<>(density, problem);
     if (result.doubts.empty()) {
       detail::confirm(result, detail::learnt<>(density, problem), "learnt harmonic mean");
@@ -193,7 +196,7 @@ Evidence learnt_harmonic_mean(const D& draws, const EvidenceOptions& options = {
 
 template <std::same_as<ExternalDraws> D = ExternalDraws>
 Evidence harmonic_mean(const D& draws, const EvidenceOptions& options = {}) {
-  const auto harmonic = [&](const detail::Heights& density, const detail::Problem& problem) {
+  const auto harmonic = [&](const detail::Heights& density, const detail::Problem<>& problem) {
     return detail::harmonic(detail::given("log_likelihood", draws.log_likelihood, problem.draws()),
                             density, problem);
   };

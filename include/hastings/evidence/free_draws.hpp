@@ -15,14 +15,15 @@
 #include "hastings/evidence/inputs.hpp"
 #include "hastings/kernels/pseudo_marginal_report.hpp"
 #include "hastings/kernels/tempering_report.hpp"
+#include "hastings/model/selection.hpp"
 #include "hastings/run/fit.hpp"
 
 namespace hastings::detail {
 
-template <class = void>
-class LazyFreeDraws {
+template <class Real = Lanes>
+class FreeDraws {
  public:
-  explicit LazyFreeDraws(const Fit& fit)
+  explicit FreeDraws(const Fit& fit)
       : parameters_(fit.parameters()), chains_(fit.chain_count()), seed_(fit.seed()) {
     if (fit.is_approximate()) {
       fail(
@@ -38,7 +39,7 @@ class LazyFreeDraws {
     set_free(fit.draws());
   }
 
-  explicit LazyFreeDraws(const ExternalDraws& external) : parameters_(external.parameters) {
+  explicit FreeDraws(const ExternalDraws& external) : parameters_(external.parameters) {
     const Eigen::MatrixXd& draws = external.draws;
     const double chains = external.chains;
     if (draws.size() == 0) fail("there are no draws to estimate the evidence from");
@@ -86,7 +87,7 @@ class LazyFreeDraws {
     for (Index j = 0; j < dimension(); ++j) result[j] = points_(row, j);
     return result;
   }
-  [[nodiscard]] Eigen::VectorXd natural(Index row) const {
+  [[nodiscard]] auto natural(Index row) const {
     Eigen::VectorXd result(parameters_.size());
     parameters_.constrain(as_vector(point(row)), result);
     return result;
@@ -158,10 +159,8 @@ class LazyFreeDraws {
 
   void unconstrain_columns(const Parameter& parameter, Index from, Index to) {
     const Constraint& constraint = parameter.constraint();
-    const bool is_free = constraint.kind == Constraint::Kind::bounds &&
-                         constraint.lower == -infinity && constraint.upper == infinity;
     const spans::Input values{&points_(0, from), parameter.size() * points_.rows()};
-    if (is_free && from == to && std::isfinite(spans::sum(values))) return;
+    if (is_unconstrained(constraint) && from == to && std::isfinite(spans::sum(values))) return;
     Values natural(parameter.size());
     Values free(free_size(constraint, parameter.size()));
     for (Index i = 0; i < points_.rows(); ++i) {
@@ -246,6 +245,5 @@ class LazyFreeDraws {
   std::vector<std::string> doubts_;
   double ess_ = infinity;
 };
-using FreeDraws = LazyFreeDraws<>;
 
 }  // namespace hastings::detail

@@ -14,23 +14,23 @@ namespace hastings::detail {
 
 inline constexpr const char* no_spread = "The draws don't vary in every direction.";
 
-template <class = void>
-class LazyGaussian {
+template <class Real = Lanes>
+class Gaussian {
  public:
   /// Empty if the rows have no spread. If heavy tails make it far wider than their bulk, it is
   /// fitted again without them.
-  static std::optional<LazyGaussian> fitted_to(const Eigen::MatrixXd& rows) {
-    std::optional<LazyGaussian> fit = from_moments(rows);
+  static std::optional<Gaussian> fitted_to(const Eigen::MatrixXd& rows) {
+    std::optional<Gaussian> fit = from_moments(rows);
     for (int pass = 0; pass < 4 && fit; ++pass) {
       const Values distances =
-          at_rows(rows, [&](const Vector<Lanes>& x, const Mask&) { return fit->distance(x); });
+          at_rows(rows, [&](const Vector<Real>& x, const Mask&) { return fit->distance(x); });
       const double typical = median(as_vector(distances));
       if (!(typical < 0.5 * (static_cast<double>(rows.cols()) - 2.0 / 3))) break;
       std::vector<Index> bulk;
       for (Index i = 0; i < rows.rows(); ++i) {
         if (distances[i] <= 10 * typical) bulk.push_back(i);
       }
-      std::optional<LazyGaussian> narrower = from_moments(chosen_rows(rows, bulk));
+      std::optional<Gaussian> narrower = from_moments(chosen_rows(rows, bulk));
       if (!narrower) break;
       fit = std::move(narrower);
     }
@@ -42,30 +42,30 @@ class LazyGaussian {
   /// The log of the volume that a unit cube of standard coordinates takes up.
   [[nodiscard]] double log_volume() const { return log_volume_; }
 
-  [[nodiscard]] LazyGaussian scaled(double factor) const { return {mean_, factor_.scaled(factor)}; }
+  [[nodiscard]] Gaussian scaled(double factor) const { return {mean_, factor_.scaled(factor)}; }
 
   /// The squared Mahalanobis distance from the mean.
-  [[nodiscard]] Lanes distance(const Vector<Lanes>& x) const {
+  [[nodiscard]] Lanes distance(const Vector<Real>& x) const {
     for (Index j = 0; j < dimension(); ++j) centred_[j] = x[j] - mean_[j];
     return inverse_.squared_norm_of_product(centred_);
   }
 
-  [[nodiscard]] Lanes log_density(const Vector<Lanes>& x) const {
+  [[nodiscard]] Lanes log_density(const Vector<Real>& x) const {
     return -0.5 * distance(x) - (log_volume_ + static_cast<double>(dimension()) * log_root_two_pi);
   }
 
   /// Sets `x` to the point with the standard coordinates `scale * z`.
-  void place(const Lanes& scale, const Eigen::Map<const Vector<Lanes>>& z, Vector<Lanes>& x) const {
+  void place(const Lanes& scale, const Eigen::Map<const Vector<Real>>& z, Vector<Real>& x) const {
     factor_.affine(mean_, scale, z, x);
   }
 
   /// Sets `image` to the point opposite `x` through the mean.
-  void reflect(const Vector<Lanes>& x, Vector<Lanes>& image) const {
+  void reflect(const Vector<Real>& x, Vector<Real>& image) const {
     for (Index j = 0; j < dimension(); ++j) image[j] = mean_[j] - (x[j] - mean_[j]);
   }
 
  private:
-  LazyGaussian(Eigen::VectorXd mean, Triangular factor)
+  Gaussian(Eigen::VectorXd mean, Triangular factor)
       : mean_(std::move(mean)),
         factor_(std::move(factor)),
         inverse_(factor_.inverse()),
@@ -75,7 +75,7 @@ class LazyGaussian {
 
   /// A sample covariance in many dimensions is mostly noise, so it is shrunk. What that hides of a
   /// strong correlation is found by fitting again.
-  static std::optional<LazyGaussian> from_moments(Eigen::MatrixXd rows) {
+  static std::optional<Gaussian> from_moments(Eigen::MatrixXd rows) {
     Eigen::VectorXd mean(rows.cols());
     for (Index j = 0; j < rows.cols(); ++j) {
       mean[j] = spans::centre(spans::column(rows, j));
@@ -97,15 +97,14 @@ class LazyGaussian {
       for (Index j = 0; j < rows.cols(); ++j) hedged(j, j) += 0.5;
       if (const auto root = cholesky(hedged)) factor = *factor * Triangular::from_lower(*root);
     }
-    return LazyGaussian(std::move(mean), *factor);
+    return Gaussian(std::move(mean), *factor);
   }
 
   Eigen::VectorXd mean_;
   Triangular factor_;
   Triangular inverse_;
   double log_volume_ = 0;
-  mutable Vector<Lanes> centred_;
+  mutable Vector<Real> centred_;
 };
-using Gaussian = LazyGaussian<>;
 
 }  // namespace hastings::detail

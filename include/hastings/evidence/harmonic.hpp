@@ -20,8 +20,8 @@ struct Heights {
   Integrand function = {};
   Values known = {};
 
-  template <class = void>
-  [[nodiscard]] Values at(const FreeDraws& draws, const std::vector<Index>& rows) const {
+  template <class Real = Lanes>
+  [[nodiscard]] Values at(const FreeDraws<Real>& draws, const std::vector<Index>& rows) const {
     return function ? draws.evaluate(function, rows) : chosen_values(known.data(), rows);
   }
 };
@@ -29,14 +29,14 @@ struct Heights {
 /// 1 / Z is the posterior mean of g / target, for any density g within the posterior's support.
 /// A fitted g may cross a bound or span a valley, where that ratio is huge and never sampled. So g
 /// is cut to where the first halves show the posterior to be, and its remaining mass is measured.
-template <class = void>
-class LazyGelfandDey {
+template <class Real = Lanes>
+class GelfandDey {
  public:
-  LazyGelfandDey(const Heights& target, const FreeDraws& draws, std::optional<Index> proposals,
-                 std::uint64_t seed)
+  GelfandDey(const Heights& target, const FreeDraws<Real>& draws, std::optional<Index> proposals,
+             std::uint64_t seed)
       : target_(target), draws_(draws), proposals_(proposals), seed_(seed) {
     const std::vector<Index> rows = draws.first_halves();
-    gaussian_ = Gaussian::fitted_to(chosen_rows(draws.points(), rows));
+    gaussian_ = Gaussian<Real>::fitted_to(chosen_rows(draws.points(), rows));
     std::vector<Index> some;
     for (std::size_t i = 0; i < rows.size(); i += 1 + rows.size() / 6000) some.push_back(rows[i]);
     training_ = chosen_rows(draws.points(), some);
@@ -58,10 +58,10 @@ class LazyGelfandDey {
     const double log_volume =
         gaussian_->log_volume() + d / 2 * std::log((d + 1) * std::numbers::pi) - lgamma(d / 2 + 1);
     return average(
-        [&](const Vector<Lanes>& x, const Mask&) {
+        [&](const Vector<Real>& x, const Mask&) {
           return select(gaussian_->distance(x) < d + 1, -log_volume, -infinity);
         },
-        [&](auto& stream, Vector<Lanes>& x) {
+        [&](auto& stream, Vector<Real>& x) {
           const Lanes radius = hastings::exp(-stream.exponential() / d);
           const auto z = stream.normals(x.size());
           gaussian_->place(radius * hastings::sqrt((d + 1) / z.squaredNorm()), z, x);
@@ -80,26 +80,26 @@ class LazyGelfandDey {
     const Eigen::MatrixXd rows = chosen_rows(training_, first);
     Stream<double> stream = stream_for<double>(seed_, Purpose::mixture);
 
-    Mixture best(gaussian_->scaled(narrowing));
+    Mixture<Real> best(gaussian_->scaled(narrowing));
     double least = held_out_error(best, fitted);
     const double affordable = std::fmin(draws_.ess(), static_cast<double>(fitted)) / (10 * d);
     for (Index count = 2; count <= 16 && static_cast<double>(count) <= affordable; count *= 2) {
-      Mixture candidate(rows, count, stream);
+      Mixture<Real> candidate(rows, count, stream);
       candidate.scale(narrowing);
       const double error = held_out_error(candidate, fitted);
       if (!(error < least)) continue;
       least = error;
       best = std::move(candidate);
     }
-    return average([&](const Vector<Lanes>& x, const Mask&) { return best.log_density(x); },
-                   [&](Stream<Lanes>& noise, Vector<Lanes>& x) { best.draw(noise, x); });
+    return average([&](const Vector<Real>& x, const Mask&) { return best.log_density(x); },
+                   [&](Stream<Real>& noise, Vector<Real>& x) { best.draw(noise, x); });
   }
 
  private:
-  using Draw = std::function<void(Stream<Lanes>&, Vector<Lanes>&)>;
+  using Draw = std::function<void(Stream<Real>&, Vector<Real>&)>;
 
   /// Without the target's function, the cut is to the box that the draws span.
-  [[nodiscard]] Mask is_in_box(const Vector<Lanes>& x) const {
+  [[nodiscard]] Mask is_in_box(const Vector<Real>& x) const {
     Mask inside = true;
     for (Index j = 0; j < std::ssize(box_); ++j) {
       inside = inside && x[j] >= box_[j].least && x[j] <= box_[j].greatest;
@@ -109,7 +109,7 @@ class LazyGelfandDey {
 
   [[nodiscard]] Values log_terms(const Integrand& log_g, const Eigen::MatrixXd& rows,
                                  const Values& heights) const {
-    Values logs = at_rows(rows, [&](const Vector<Lanes>& x, const Mask& wanted) {
+    Values logs = at_rows(rows, [&](const Vector<Real>& x, const Mask& wanted) {
       return select(is_in_box(x), log_g(x, wanted), -infinity);
     });
     for (std::size_t i = 0; i < logs.size(); ++i) {
@@ -118,9 +118,9 @@ class LazyGelfandDey {
     return logs;
   }
 
-  [[nodiscard]] double held_out_error(const Mixture& mixture, Index first) const {
+  [[nodiscard]] double held_out_error(const Mixture<Real>& mixture, Index first) const {
     Values logs =
-        log_terms([&](const Vector<Lanes>& x, const Mask&) { return mixture.log_density(x); },
+        log_terms([&](const Vector<Real>& x, const Mask&) { return mixture.log_density(x); },
                   training_, training_heights_);
     logs.erase(logs.begin(), logs.begin() + first);
     return relative_error(shifted_exp(logs, largest_of(logs)), independent);
@@ -131,8 +131,8 @@ class LazyGelfandDey {
     const Values logs =
         log_terms(log_g, chosen_rows(draws_.points(), rows), target_.at(draws_, rows));
 
-    Stream<Lanes> stream = stream_for<Lanes>(seed_, Purpose::harmonic);
-    Vector<Lanes> x(draws_.dimension());
+    Stream<Real> stream = stream_for<Real>(seed_, Purpose::harmonic);
+    Vector<Real> x(draws_.dimension());
     const Index points = proposals_.value_or((std::max)(std::ssize(rows), Index{2000}));
     const Values kept = by_blocks(points, [&](Index /*first*/, int count) {
       draw(stream, x);
@@ -157,16 +157,15 @@ class LazyGelfandDey {
   }
 
   const Heights& target_;
-  const FreeDraws& draws_;
+  const FreeDraws<Real>& draws_;
   std::optional<Index> proposals_;
   std::uint64_t seed_;
-  std::optional<Gaussian> gaussian_;
+  std::optional<Gaussian<Real>> gaussian_;
   Eigen::MatrixXd training_;  // some of the first halves
   Values training_heights_;
   double floor_;
   std::vector<spans::Range> box_;
 };
-using GelfandDey = LazyGelfandDey<>;
 
 /// Doubts `result` unless another method's sound estimate agrees with it.
 inline void confirm(LogEstimate& result, const LogEstimate& other, const char* method) {
@@ -181,7 +180,7 @@ inline void confirm(LogEstimate& result, const LogEstimate& other, const char* m
 
 /// The harmonic mean of the likelihood. Its terms' tail is often too thinly sampled to give itself
 /// away, so it must also pass on their spread and their ESS, and agree with `truncated`.
-template <class = void>
+template <class Real = Lanes>
 LogEstimate plain_harmonic_mean(Values log_likelihood, Index chains, const LogEstimate& truncated) {
   const double variance = variance_of(log_likelihood.data(), std::ssize(log_likelihood));
   const double ess = effective_size(log_likelihood, chains);

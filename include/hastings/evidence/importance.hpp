@@ -14,11 +14,11 @@ namespace hastings::detail {
 
 /// The log of the target's integral, from a Student-t fitted to the draws. Unless `proposals` is
 /// given, their number doubles until the error is small or it reaches `most`.
-template <class = void>
-LogEstimate importance_sample(const Integrand& target, const FreeDraws& draws,
+template <class Real = Lanes>
+LogEstimate importance_sample(const Integrand& target, const FreeDraws<Real>& draws,
                               std::optional<Index> proposals, Index most, std::uint64_t seed) {
   constexpr double wanted_error = 0.01;
-  const auto gaussian = Gaussian::fitted_to(draws.points());
+  const auto gaussian = Gaussian<Real>::fitted_to(draws.points());
   if (!gaussian) return {.doubts = {no_spread}};
   // Heavy tails bound the weights, but in many dimensions they would waste most points.
   const double half_d = static_cast<double>(draws.dimension()) / 2;
@@ -28,8 +28,8 @@ LogEstimate importance_sample(const Integrand& target, const FreeDraws& draws,
                           half_d * (std::log(half_degrees) + 2 * log_root_two_pi) -
                           gaussian->log_volume();
 
-  Stream<Lanes> stream = stream_for<Lanes>(seed, Purpose::importance);
-  Vector<Lanes> x(draws.dimension());
+  Stream<Real> stream = stream_for<Real>(seed, Purpose::importance);
+  Vector<Real> x(draws.dimension());
   const auto weigh = [&](Index /*first*/, int count) {
     Lanes gamma = 1e-30;  // an exponential can be exactly 0
     for (Index i = 0; i < exponentials; ++i) gamma += stream.exponential();
@@ -56,12 +56,12 @@ using NoisyLikelihood = std::function<double(const Eigen::VectorXd&)>;
 
 /// An estimator with enough draws for importance sampling. A correlated chain makes do with far
 /// fewer, since only the noise in its ratios matters.
-template <class = void>
-class LazySteadyLikelihood {
+template <class Real = Lanes>
+class SteadyLikelihood {
  public:
   /// `make(draws, stream)` makes the estimator, whose noise is measured at `point`.
-  LazySteadyLikelihood(const std::function<NoisyLikelihood(Index, Index)>& make,
-                       const Layout& layout, const Eigen::VectorXd& point) {
+  SteadyLikelihood(const std::function<NoisyLikelihood(Index, Index)>& make, const Layout& layout,
+                   const Eigen::VectorXd& point) {
     const double bytes_per_draw = layout.bytes(1, 1) - layout.bytes(0, 1);
     auto count = static_cast<double>(layout.given_draws.value_or(layout.default_draws));
     const double most = bytes_per_draw == 0 ? count
@@ -102,6 +102,5 @@ class LazySteadyLikelihood {
   double normals_ = 0;
   double variance_ = 0;
 };
-using SteadyLikelihood = LazySteadyLikelihood<>;
 
 }  // namespace hastings::detail

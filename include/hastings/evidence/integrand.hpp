@@ -46,9 +46,9 @@ Values by_blocks(Index size, const Block& block) {
 }
 
 /// `function(points, wanted)` for each row of a matrix.
-template <class = void>
+template <class Real = Lanes>
 Values at_rows(const Eigen::MatrixXd& rows, const Integrand& function) {
-  Vector<Lanes> points(rows.cols());
+  Vector<Real> points(rows.cols());
   return by_blocks(rows.rows(), [&](Index first, int count) {
     for (Index j = 0; j < rows.cols(); ++j) {
       if (count == lane_count) {
@@ -62,7 +62,7 @@ Values at_rows(const Eigen::MatrixXd& rows, const Integrand& function) {
   });
 }
 
-template <class = void>
+template <class Real = Lanes>
 Eigen::MatrixXd chosen_rows(const Eigen::MatrixXd& all, const std::vector<Index>& rows) {
   Eigen::MatrixXd result(std::ssize(rows), all.cols());
   for (Index j = 0; j < all.cols(); ++j) {
@@ -71,7 +71,7 @@ Eigen::MatrixXd chosen_rows(const Eigen::MatrixXd& all, const std::vector<Index>
   return result;
 }
 
-template <class = void>
+template <class Real = Lanes>
 Values chosen_values(const double* all, const std::vector<Index>& rows) {
   Values result(rows.size());
   std::transform(rows.begin(), rows.end(), result.begin(), [&](Index i) { return all[i]; });

@@ -18,7 +18,7 @@ struct Difference {
 };
 
 /// Scores the last point of each chain again. Rounding counts as no difference.
-template <class = void>
+template <class Real = Lanes>
 Difference difference_from(const LastPoints& last, const Integrand& target) {
   Eigen::MatrixXd rows(last.positions.cols(), last.positions.rows());
   if (rows.size() == 0) return {};
@@ -48,7 +48,7 @@ struct LogRatios {
 /// If the draws are from the target, Metropolis-Hastings moves to g's points raise the ratio just
 /// as often as they lower it. Returns the excess, in standard errors. It needs nothing but the
 /// draws, and grows as the bias of an estimator does.
-template <class = void>
+template <class Real = Lanes>
 double imbalance(const LogRatios& ratios) {
   const auto& [at_draws, chains, at_proposals] = ratios;
   Values flows(at_draws.size());
@@ -63,7 +63,7 @@ double imbalance(const LogRatios& ratios) {
   return mean_of(flows) / std::sqrt(traffic * (1 / effective_size(flows, chains) + reused));
 }
 
-template <class = void>
+template <class Real = Lanes>
 void doubt_imbalance(LogEstimate& result, const LogRatios& ratios) {
   const double errors = std::abs(imbalance(ratios));
   if (!(errors > 5)) return;

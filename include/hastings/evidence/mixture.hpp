@@ -10,21 +10,21 @@
 
 namespace hastings::detail {
 
-template <class = void>
-class LazyMixture {
+template <class Real = Lanes>
+class Mixture {
  public:
-  explicit LazyMixture(const Gaussian& only) : parts_{{only, 1.0}} {}
+  explicit Mixture(const Gaussian<Real>& only) : parts_{{only, 1.0}} {}
 
   /// Up to `count` components, by k-means and then EM with hard assignments. Those cut each
   /// component's tails where it meets another, which suits a density that has to be too light.
-  LazyMixture(const Eigen::MatrixXd& rows, Index count, Stream<double>& stream) {
+  Mixture(const Eigen::MatrixXd& rows, Index count, Stream<double>& stream) {
     std::vector<Index> labels = k_means(rows, count, stream);
     for (int round = 0; round < 8; ++round) {
       fit_parts(rows, labels, count);
       Values best(labels.size(), -infinity);
       for (Index k = 0; k < size(); ++k) {
         const Values heights = at_rows(
-            rows, [&](const Vector<Lanes>& x, const Mask&) { return parts_[k].log_density(x); });
+            rows, [&](const Vector<Real>& x, const Mask&) { return parts_[k].log_density(x); });
         for (std::size_t i = 0; i < best.size(); ++i) {
           if (heights[i] > best[i]) labels[i] = k;
           best[i] = (std::max)(best[i], heights[i]);
@@ -39,16 +39,16 @@ class LazyMixture {
     for (Part& part : parts_) part.gaussian = part.gaussian.scaled(factor);
   }
 
-  [[nodiscard]] Lanes log_density(const Vector<Lanes>& x) const {
+  [[nodiscard]] Lanes log_density(const Vector<Real>& x) const {
     Lanes sum = -infinity;
     for (const Part& part : parts_) sum = log_sum_exp(sum, part.log_density(x));
     return sum;
   }
 
-  void draw(Stream<Lanes>& stream, Vector<Lanes>& x) const {
+  void draw(Stream<Real>& stream, Vector<Real>& x) const {
     Lanes choice = stream.uniform();
     const auto z = stream.normals(x.size());
-    Vector<Lanes> candidate(x.size());
+    Vector<Real> candidate(x.size());
     for (const Part& part : parts_) {
       part.gaussian.place(1.0, z, candidate);
       for (Index j = 0; j < x.size(); ++j) x[j] = select(choice > 0, candidate[j], x[j]);
@@ -58,10 +58,10 @@ class LazyMixture {
 
  private:
   struct Part {
-    Gaussian gaussian;
+    Gaussian<Real> gaussian;
     double weight;
 
-    [[nodiscard]] Lanes log_density(const Vector<Lanes>& x) const {
+    [[nodiscard]] Lanes log_density(const Vector<Real>& x) const {
       return std::log(weight) + gaussian.log_density(x);
     }
   };
@@ -74,7 +74,7 @@ class LazyMixture {
     double total = 0;
     for (const std::vector<Index>& cluster : clusters) {
       if (std::ssize(cluster) < 20 + 4 * rows.cols()) continue;
-      const auto gaussian = Gaussian::fitted_to(chosen_rows(rows, cluster));
+      const auto gaussian = Gaussian<Real>::fitted_to(chosen_rows(rows, cluster));
       if (!gaussian) continue;
       parts_.push_back({*gaussian, static_cast<double>(cluster.size())});
       total += parts_.back().weight;
@@ -118,6 +118,5 @@ class LazyMixture {
 
   std::vector<Part> parts_;
 };
-using Mixture = LazyMixture<>;
 
 }  // namespace hastings::detail

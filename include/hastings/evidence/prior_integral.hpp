@@ -18,15 +18,14 @@
 
 namespace hastings::detail {
 
-template <class = void>
-class LazyPriorIntegrator {
+template <class Real = Lanes>
+class PriorIntegrator {
  public:
   /// Draws from a density, given a start and options.
   using Sample = Fit (*)(const Integrand&, const Eigen::VectorXd&, const Options&);
 
   /// `origin` is a point of the support, in free coordinates.
-  LazyPriorIntegrator(const Parameters& parameters, Values origin, std::uint64_t seed,
-                      Sample sample)
+  PriorIntegrator(const Parameters& parameters, Values origin, std::uint64_t seed, Sample sample)
       : axes_(axes_of(parameters)),
         origin_(std::move(origin)),
         seed_(seed),
@@ -34,7 +33,7 @@ class LazyPriorIntegrator {
         sample_(sample) {}
 
   LogEstimate operator()(const Integrand& log_prior) {
-    const Surface surface{[&](const Vector<Lanes>& x, const Mask& wanted) {
+    const Surface surface{[&](const Vector<Real>& x, const Mask& wanted) {
                             const Lanes heights = log_prior(x, wanted);
                             return select(heights < infinity, heights, -infinity);
                           },
@@ -62,8 +61,8 @@ class LazyPriorIntegrator {
 
   /// The integral over these coordinates, with the others at the origin.
   Integral over(const Surface& surface, const Coordinates& coordinates) {
-    Section section(surface, origin_);
-    const Structure structure(section, coordinates, stream_);
+    Section<Real> section(surface, origin_);
+    const Structure<Real> structure(section, coordinates, stream_);
     if (surface.cost == 1 && !structure.factorises()) return by_sampling(surface, coordinates);
     Integral total{structure.height(), 0};
     for (const Coordinates& component : structure.components()) {
@@ -76,19 +75,21 @@ class LazyPriorIntegrator {
     return total;
   }
 
-  static Integral along(Section& section, const Structure& structure, Index j) {
+  static Integral along(Section<Real>& section, const Structure<Real>& structure, Index j) {
     const Surface& surface = section.surface();
-    return Quadrature(section, j, structure.peak(j), 1e-9 + surface.noise, surface.cost == 1)
+    return Quadrature<Real>(section, j, structure.peak(j), 1e-9 + surface.noise, surface.cost == 1)
         .integral();
   }
 
-  Integral jointly(Section& section, const Structure& structure, const Coordinates& component) {
+  Integral jointly(Section<Real>& section, const Structure<Real>& structure,
+                   const Coordinates& component) {
     const Surface& surface = section.surface();
     if (structure.has_fixed_bounds(component)) {
       // All the Gaussians at once is the most general way, but doubles fail it where their scales
       // are far apart. So a tail that seems endless gets a second opinion.
       const Coordinates gaussians = structure.gaussians(component);
-      const Integral first = eliminating(GaussianBlock(structure, gaussians), surface, component);
+      const Integral first =
+          eliminating(GaussianBlock<Real>(structure, gaussians), surface, component);
       if (first.error < good_error) return first;
       const Coordinates leaves = structure.leaves(component);
       Integral second = unknown;
@@ -97,8 +98,8 @@ class LazyPriorIntegrator {
       });
       if (!has_switch && 2 * leaves.size() + 1 >= component.size()) {
         second = structure.gaussians(leaves) == leaves
-                     ? eliminating(GaussianBlock(structure, leaves), surface, component)
-                     : eliminating(Leaves(structure, leaves), surface, component);
+                     ? eliminating(GaussianBlock<Real>(structure, leaves), surface, component)
+                     : eliminating(Leaves<Real>(structure, leaves), surface, component);
       }
       const Integral& better =
           first.error < second.error || std::isnan(second.value) ? first : second;
@@ -118,13 +119,13 @@ class LazyPriorIntegrator {
     const Surface marginal = without(part, surface);
     const auto left = static_cast<double>(rest.size());
     if (gone.empty() || marginal.cost * left * (200 + 2 * left) > budget) return unknown;
-    Section section(surface, origin_);
+    Section<Real> section(surface, origin_);
     const double here = part.log_integral(section);
     if (!std::isfinite(here)) return {here, not_a_number};
     if (rest.empty()) return {here, marginal.noise};
 
     // The posterior's scales may lie far from the prior's, where doubles have less room.
-    Section top(marginal, origin_);
+    Section<Real> top(marginal, origin_);
     for (const Index j : rest) {
       if (!top.axis(j).is_logarithm) continue;
       const Peak peak = find_peak(top, j, {origin_[j], 1, top.height()});
@@ -139,9 +140,9 @@ class LazyPriorIntegrator {
   /// A run of fixed length, so that an improper prior ends soon and silently, and then a bridge.
   Integral by_sampling(const Surface& surface, const Coordinates& component) {
     const Index d = std::ssize(component);
-    Vector<Lanes> points(std::ssize(origin_));
+    Vector<Real> points(std::ssize(origin_));
     for (Index j = 0; j < points.size(); ++j) points[j] = origin_[j];
-    const Integrand part = [&](const Vector<Lanes>& x, const Mask& wanted) {
+    const Integrand part = [&](const Vector<Real>& x, const Mask& wanted) {
       for (Index k = 0; k < d; ++k) points[component[k]] = x[k];
       return surface.function(points, wanted);
     };
@@ -151,7 +152,7 @@ class LazyPriorIntegrator {
     const Fit fit = sample_(
         part, start, {.warmup = 2000 + 400 * d, .draws = 4000, .thin = 4 + d / 2, .seed = seed_});
     if (!fit.converged()) return unknown;
-    const FreeDraws draws(fit);
+    const FreeDraws<Real> draws(fit);
     const LogEstimate found = bridge(part, draws, true, std::nullopt, seed_);
     return found.doubts.empty() ? Integral{found.value, found.error} : unknown;
   }
@@ -162,13 +163,12 @@ class LazyPriorIntegrator {
   Stream<double> stream_;
   Sample sample_;
 };
-using PriorIntegrator = LazyPriorIntegrator<>;
 
 /// A template, so that only programs that integrate a prior compile one more sampler.
-template <class Function>
+template <class Function, class Real = Lanes>
 Fit sample_integrand(const Function& integrand, const Eigen::VectorXd& start,
                      const Options& options) {
-  Vector<Lanes> points(start.size());
+  Vector<Real> points(start.size());
   const auto target = vectorised([&]<class X>(const X& x) -> typename X::Scalar {
     if constexpr (std::same_as<typename X::Scalar, Lanes>) {
       return integrand(x, true);

@@ -33,11 +33,11 @@ template <class T, class Draws>
 using StartOf = std::conditional_t<takes_number<std::remove_cvref_t<T>> || HasScalarStart<Draws>,
                                    double, Parameters>;
 
-template <class = void>
-class LazyProblem {
+template <class Real = Lanes>
+class Problem {
  public:
   template <class Draws>
-  LazyProblem(const Draws& draws, const EvidenceOptions& options)
+  Problem(const Draws& draws, const EvidenceOptions& options)
       : draws_(draws),
         is_prior_stated_(options.log_prior_integral.has_value()),
         warp_(options.warp),
@@ -54,7 +54,7 @@ class LazyProblem {
     }
   }
 
-  [[nodiscard]] const FreeDraws& draws() const { return draws_; }
+  [[nodiscard]] const FreeDraws<Real>& draws() const { return draws_; }
   [[nodiscard]] std::optional<Index> proposals() const { return proposals_; }
   [[nodiscard]] bool warp() const { return warp_; }
   [[nodiscard]] std::uint64_t seed() const { return seed_; }
@@ -96,8 +96,8 @@ class LazyProblem {
       }
     } else if (!is_prior_stated_ && draws_.can_be_split()) {
       using Erased = std::conditional_t<never<T>, void, Integrand>;  // compiled only if used
-      prior_ = PriorIntegrator(draws_.parameters(), draws_.point(draws_.last_row()), seed_,
-                               sample_integrand<Erased>)(erase<S>(target.log_prior));
+      prior_ = PriorIntegrator<Real>(draws_.parameters(), draws_.point(draws_.last_row()), seed_,
+                                     sample_integrand<Erased>)(erase<S>(target.log_prior));
     }
   }
 
@@ -133,13 +133,13 @@ class LazyProblem {
         }
       };
     };
-    const SteadyLikelihood likelihood(make,
-                                      Likelihood::template Engine<Theta>::layout(target.likelihood),
-                                      draws_.natural(draws_.last_row()));
+    const SteadyLikelihood<Real> likelihood(
+        make, Likelihood::template Engine<Theta>::layout(target.likelihood),
+        draws_.natural(draws_.last_row()));
     const Integrand prior = erase<S>(target.log_prior);
     const Integrand estimate = erase<Parameters>(likelihood, false);
     LogEstimate result = importance_sample(
-        [&](const Vector<Lanes>& x, const Mask& wanted) {
+        [&](const Vector<Real>& x, const Mask& wanted) {
           const Lanes height = prior(x, wanted);
           return height + estimate(x, wanted && height > -infinity);
         },
@@ -152,16 +152,17 @@ class LazyProblem {
   [[nodiscard]] Integrand in_free_coordinates(Integrand function, bool is_density) const {
     const Parameters& parameters = draws_.parameters();
     return [&parameters, is_density, of_natural = std::move(function),
-            natural = Vector<Lanes>(parameters.size())](const Vector<Lanes>& free,
-                                                        const Mask& wanted) mutable {
-      const Lanes log_jacobian = parameters.constrain(free, natural);
+            is_same = are_unconstrained(parameters), natural = Vector<Real>(parameters.size())](
+               const Vector<Real>& free, const Mask& wanted) mutable {
+      const Lanes log_jacobian = is_same ? Lanes(0.0) : parameters.constrain(free, natural);
       const Mask inside = wanted && log_jacobian > -infinity;
-      const Lanes value = of_natural(natural, inside) + select(is_density, log_jacobian, 0.0);
+      const Lanes value =
+          of_natural(is_same ? free : natural, inside) + select(is_density, log_jacobian, 0.0);
       return select(inside && value > -infinity, value, -infinity);
     };
   }
 
-  FreeDraws draws_;
+  FreeDraws<Real> draws_;
   bool is_prior_stated_;
   bool has_prior_ = false;
   bool warp_;
@@ -170,6 +171,5 @@ class LazyProblem {
   LogEstimate prior_{0, 0};
   Difference difference_;
 };
-using Problem = LazyProblem<>;
 
 }  // namespace hastings::detail

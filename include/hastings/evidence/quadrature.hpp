@@ -19,8 +19,8 @@ struct Peak {
 };
 
 /// Climbs coordinate `j` from `peak`, trying steps of many sizes at once.
-template <class = void>
-Peak find_peak(Section& section, Index j, Peak peak) {
+template <class Real = Lanes>
+Peak find_peak(Section<Real>& section, Index j, Peak peak) {
   Values xs(lane_count);
   const auto step = [&](Index k) {
     return std::ldexp(peak.width, 2 * static_cast<int>(k / 2) - 6);
@@ -57,11 +57,11 @@ struct Integral {
 
 /// Adaptive Boole's rule in u, where x = peak + width sinh(u), which makes any tail short. The rule
 /// has nodes at its ends, so that no edge of the support can hide between two panels.
-template <class = void>
-class LazyQuadrature {
+template <class Real = Lanes>
+class Quadrature {
  public:
   /// A thorough one looks closely and far, in case the density has other modes.
-  LazyQuadrature(Section& section, Index j, const Peak& peak, double tolerance, bool is_thorough)
+  Quadrature(Section<Real>& section, Index j, const Peak& peak, double tolerance, bool is_thorough)
       : section_(section), j_(j), peak_(peak), tolerance_(tolerance), is_thorough_(is_thorough) {}
 
   [[nodiscard]] Integral integral() {
@@ -201,7 +201,7 @@ class LazyQuadrature {
     return halves;
   }
 
-  Section& section_;
+  Section<Real>& section_;
   Index j_;
   Peak peak_;
   double tolerance_;
@@ -209,6 +209,5 @@ class LazyQuadrature {
   double sum_ = 0;
   double error_ = 0;
 };
-using Quadrature = LazyQuadrature<>;
 
 }  // namespace hastings::detail

@@ -19,7 +19,7 @@ struct Axis {
   bool is_discrete = false;
 };
 
-template <class = void>
+template <class Real = Lanes>
 std::vector<Axis> axes_of(const Parameters& parameters) {
   const double far = std::log(Axis{}.upper);
   // How far towards a bound the log of the gap, in these units, may go.
@@ -59,8 +59,8 @@ struct Surface {
   double noise = 0;
 };
 
-template <class = void>
-class LazySection {
+template <class Real = Lanes>
+class Section {
  public:
   /// Sets coordinate `i` to `x` and then `j` to `y`.
   struct Move {
@@ -70,7 +70,7 @@ class LazySection {
     double y = x;
   };
 
-  LazySection(const Surface& surface, const Values& origin)
+  Section(const Surface& surface, const Values& origin)
       : surface_(surface), origin_(origin), points_(std::ssize(origin)) {
     for (Index j = 0; j < points_.size(); ++j) points_[j] = origin[j];
   }
@@ -78,6 +78,8 @@ class LazySection {
   [[nodiscard]] const Surface& surface() const { return surface_; }
   [[nodiscard]] const Axis& axis(Index j) const { return (*surface_.axes)[j]; }
   [[nodiscard]] const Values& origin() const { return origin_; }
+  /// The origin in every lane.
+  [[nodiscard]] const Vector<Real>& points() const { return points_; }
 
   void set_origin(Index j, double x) { points_[j] = origin_[j] = x; }
 
@@ -117,8 +119,7 @@ class LazySection {
 
   const Surface& surface_;
   Values origin_;
-  Vector<Lanes> points_;
+  Vector<Real> points_;
 };
-using Section = LazySection<>;
 
 }  // namespace hastings::detail

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <initializer_list>
 #include <vector>
 
 #include "hastings/evidence/quadrature.hpp"
@@ -12,10 +13,10 @@ namespace hastings::detail {
 
 using Coordinates = std::vector<Index>;
 
-template <class = void>
-class LazyStructure {
+template <class Real = Lanes>
+class Structure {
  public:
-  LazyStructure(Section& section, const Coordinates& coordinates, Stream<double>& stream)
+  Structure(Section<Real>& section, const Coordinates& coordinates, Stream<double>& stream)
       : section_(section),
         coordinates_(coordinates),
         height_(section.height()),
@@ -24,9 +25,17 @@ class LazyStructure {
     const auto count =
         static_cast<Index>(section.surface().cost > 1 ? 4 : std::clamp(2e4 / pairs, 24.0, 256.0));
     for (const Index j : coordinates) probe(j, count, stream);
-    for (const Index i : coordinates) {
-      for (const Index j : coordinates) {
-        if (j < i) probe_pair(i, j);
+    // Pairs grow with the square of the dimension, so many coordinates are first tried in sets.
+    const bool is_large = coordinates.size() > 4 * set_size && section.surface().cost == 1;
+    std::vector<Set> sets;
+    for (const Index j : coordinates) {
+      if (sets.empty() || (is_large && sets.back().members.size() == set_size)) sets.emplace_back();
+      sets.back().members.push_back(j);
+    }
+    for (std::size_t a = 0; a < sets.size(); ++a) {
+      if (is_large) sets[a].heights = heights_after({&sets[a]});
+      for (std::size_t b = 0; b <= a; ++b) {
+        if (b == a || may_interact(sets[a], sets[b])) probe_pairs(sets[a], sets[b]);
       }
     }
   }
@@ -81,7 +90,11 @@ class LazyStructure {
   [[nodiscard]] bool factorises() const {
     const std::vector<Coordinates> parts = components();
     const auto moved = [&](const Coordinates& some, std::size_t k) {
-      Section copy = section_;
+      if (some.size() == 1) {  // it was probed already
+        const double height = nodes_[some[0]].heights[k];
+        return std::isfinite(height) ? height : height_;
+      }
+      Section<Real> copy = section_;
       for (const Index j : some) {
         if (std::isfinite(nodes_[j].heights[k])) copy.set_origin(j, nodes_[j].xs[k]);
       }
@@ -105,6 +118,14 @@ class LazyStructure {
     bool bound_moves = false;
   };
 
+  /// Coordinates that move together, and the height after each of their probes.
+  struct Set {
+    Coordinates members;
+    Values heights;
+  };
+
+  static constexpr std::size_t set_size = 32;
+
   [[nodiscard]] double tolerance(double height) const {
     return 1e-9 + 1e-12 * (std::abs(height) + std::abs(height_)) + 10 * section_.surface().noise;
   }
@@ -123,11 +144,45 @@ class LazyStructure {
     node.heights = section_.along(j, node.xs);
   }
 
+  /// A probe that falls very far would drown the others' digits, so it stays at the origin.
+  Values heights_after(std::initializer_list<const Set*> sets) {
+    return by_blocks(std::ssize(nodes_[coordinates_[0]].xs), [&](Index first, int count) {
+      Vector<Real> points = section_.points();
+      for (const Set* set : sets) {
+        for (const Index j : set->members) {
+          const Node& node = nodes_[j];
+          for (int k = 0; k < count; ++k) {
+            if (node.heights[first + k] > height_ - 1e3) lane(points[j], k) = node.xs[first + k];
+          }
+        }
+      }
+      return section_.surface().function(points, first_lanes(count));
+    });
+  }
+
+  /// Anything but a clean sum, an edge included, is left for their pairs to tell.
+  bool may_interact(const Set& a, const Set& b) {
+    const Values both = heights_after({&a, &b});
+    for (std::size_t k = 0; k < both.size(); ++k) {
+      const double sum = a.heights[k] + b.heights[k] - height_;
+      if (!std::isfinite(sum) || !(std::abs(sum - both[k]) <= tolerance(sum))) return true;
+    }
+    return false;
+  }
+
+  void probe_pairs(const Set& a, const Set& b) {
+    for (const Index i : a.members) {
+      for (const Index j : b.members) {
+        if (&a != &b || j < i) probe_pair((std::max)(i, j), (std::min)(i, j));
+      }
+    }
+  }
+
   /// Two coordinates interact if moving both differs from the sum of moving each.
   void probe_pair(Index i, Index j) {
     Node& a = nodes_[i];
     Node& b = nodes_[j];
-    std::vector<Section::Move> moves;
+    std::vector<typename Section<Real>::Move> moves;
     for (std::size_t k = 0; k < a.xs.size(); ++k) moves.push_back({i, a.xs[k], j, b.xs[k]});
     const Values both = section_.after(moves);
     bool interact = false;
@@ -167,11 +222,10 @@ class LazyStructure {
     return (f[0] > -infinity && f[1] == -infinity) || (f[2] > -infinity && f[3] == -infinity);
   }
 
-  Section& section_;
+  Section<Real>& section_;
   Coordinates coordinates_;
   double height_;
   std::vector<Node> nodes_;
 };
-using Structure = LazyStructure<>;
 
 }  // namespace hastings::detail

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <cstddef>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "hastings/diagnostics/summary.hpp"
@@ -48,7 +47,7 @@ inline double correlation(const Margin& a, const Margin& b) {
 template <class Margins>
 Margins telling_margins(const Margins& all) {
   if (all.size() <= most_pairs) return all;
-  std::vector<int> is_chosen(all.size());
+  std::vector<Index> is_chosen(all.size());
   is_chosen[0] = is_chosen[1] = 1;
   std::size_t count = 2;
   for (int round = 0; round < 2; ++round) {
@@ -64,7 +63,10 @@ Margins telling_margins(const Margins& all) {
         pair[1] = k;
       }
     }
-    for (const std::size_t i : pair) count += std::exchange(is_chosen[i], 1) == 0 ? 1 : 0;
+    for (const std::size_t i : pair) {
+      count += is_chosen[i] == 0 ? 1 : 0;
+      is_chosen[i] = 1;
+    }
   }
   Margins chosen;
   for (std::size_t i = 0; i < all.size(); ++i) {
