@@ -130,13 +130,13 @@ class LinearPredictor {
     }
   }
 
+  template <class Entry, int... K>
+  HASTINGS_INLINE static Strip strip_of(Entry entry, std::integer_sequence<int, K...> /*all*/) {
+    return Strip{static_cast<double>(entry(K))...};
+  }
   template <class Entry>
   HASTINGS_INLINE static Strip strip_of(Entry entry) {
-    if constexpr (strip_size == 2) {
-      return Strip{double(entry(0)), double(entry(1))};
-    } else {
-      return Strip{double(entry(0)), double(entry(1)), double(entry(2)), double(entry(3))};
-    }
+    return strip_of(entry, std::make_integer_sequence<int, strip_size>{});
   }
 
   template <int Steps>
