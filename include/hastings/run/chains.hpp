@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <type_traits>
 #include <vector>
 
@@ -60,9 +61,8 @@ class Chains {
         threads_(plan.threads),
         groups_(static_cast<std::size_t>(group_count())) {
     const Eigen::VectorXd start = parameters.unconstrain(parameters.start());
-    if constexpr (!has_own_start) {
-      check_start(Scorer<UserTarget, double, PointShape>(target, parameters), start, parameters);
-    }
+    typename SingleGroup::Point scored{};
+    if constexpr (!has_own_start) scored = scored_start(target, start, parameters);
 
     Index number = 0;
     Index first = 0;
@@ -85,6 +85,9 @@ class Chains {
     for_each_group([&](auto& group) {
       if constexpr (has_own_start) {
         group.scorer.start(group.point, {plan.seed, group.first_chain, size_, plan.max_bytes});
+      } else if constexpr (std::same_as<decltype(group), SingleGroup&>) {
+        // The first is scored again for the tape, by which a checkpoint knows its model.
+        group.number == 0 ? group.scorer.score(group.point) : void(group.point = scored);
       } else {
         group.scorer.score(group.point);
       }
@@ -156,11 +159,12 @@ class Chains {
     task(group.as<SingleGroup>());
   }
 
-  template <class S>
-  static void check_start(S scorer, const Eigen::VectorXd& start, const Parameters& parameters) {
+  static auto scored_start(UserTarget& target, const Eigen::VectorXd& start,
+                           const Parameters& parameters) {
+    Scorer<UserTarget, double, PointShape> scorer(target, parameters);
     auto point = scorer.point_at(start);
     scorer.score(point);
-    if (std::isfinite(point.log_density)) return;
+    if (std::isfinite(point.log_density)) return point;
     fail<std::domain_error>("the log density is ", std::isnan(point.log_density) ? "NaN" : "-inf",
                             " at the start, ", parameters.describe(parameters.start()),
                             ". Start inside the support, where it is finite");
