@@ -230,6 +230,19 @@ TEST_CASE("the exp of a term in a sum loses no more than rounding its argument w
   CHECK(worst <= 1);
 }
 
+TEST_CASE("expanding a register undoes compressing it") {
+  namespace simd = hs::detail::simd;
+  const auto values = simd::iota<double>() + 1.0;
+  for (unsigned chosen = 0; chosen < 512; ++chosen) {
+    double packed[2 * simd::size<double>]{};
+    simd::compress(values, chosen, packed);
+    const auto result = simd::expand(-values, chosen, packed);
+    for (int i = 0; i < simd::size<double>; ++i) {
+      REQUIRE(result[i] == (((chosen >> i) & 1U) != 0 ? values[i] : -values[i]));
+    }
+  }
+}
+
 TEST_CASE("exp works in single precision") {
   for (int i = -11000; i < 9000; ++i) {
     const float x = 0.01F * static_cast<float>(i);

@@ -14,7 +14,7 @@ class Genealogy {
   void record(Index t, const Particles& particles, const int* ancestors) {
     for (int i = 0; i < states_.rows(); ++i) {
       for (Index j = 0, k = particles.cols(); j < k; ++j) states_(i, t * k + j) = particles(i, j);
-      ancestors_[t * states_.rows() + i] = ancestors != nullptr ? ancestors[i] : i;
+      ancestors_.data()[t * states_.rows() + i] = ancestors != nullptr ? ancestors[i] : i;
     }
   }
 
@@ -23,14 +23,14 @@ class Genealogy {
   void trace(double uniform, Eigen::MatrixXd& path) const {
     auto i = static_cast<Index>(uniform * static_cast<double>(states_.rows()));
     for (Index t = path.rows() - 1; t >= 0; --t) {
-      i = ancestors_[t * states_.rows() + i];
+      i = ancestors_.data()[t * states_.rows() + i];
       for (Index j = 0, k = path.cols(); j < k; ++j) path(t, j) = states_(i, t * k + j);
     }
   }
 
  private:
   Eigen::MatrixXd states_;
-  Eigen::ArrayXi ancestors_;
+  AlignedArray<std::int32_t> ancestors_;
 };
 
 }  // namespace hastings::detail

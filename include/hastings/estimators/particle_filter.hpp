@@ -161,7 +161,7 @@ class ParticleFilter<Observation, MakeModel>::Engine {
       }
       if (means != nullptr) average(is_observed, t, *means);
       if (genealogy != nullptr) {
-        genealogy->record(t, states_, is_observed ? resampler_.ancestors().data() : nullptr);
+        genealogy->record(t, states_, is_observed ? resampler_.ancestors().data : nullptr);
       }
       if (is_observed) {
         resampler_.copy_ancestors(states_, parents_);

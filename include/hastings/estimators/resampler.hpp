@@ -8,7 +8,6 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
-#include <span>
 #include <utility>
 
 #include "hastings/estimators/hilbert.hpp"
@@ -105,8 +104,8 @@ class Resampler {
     }
   }
 
-  [[nodiscard]] std::span<const std::int32_t> ancestors() const {
-    return {ancestors_.data(), static_cast<std::size_t>(count_)};
+  [[nodiscard]] spans::Span<const std::int32_t> ancestors() const {
+    return {ancestors_.data(), count_};
   }
 
   void copy_ancestors(const Particles& from, Particles& to) const {
@@ -141,10 +140,10 @@ class Resampler {
 
   Index count_;
   int number_bits_;
-  Eigen::ArrayXi keys_;
-  Eigen::ArrayXi ends_;
-  Eigen::ArrayXi firsts_;
-  Eigen::ArrayXi ancestors_;
+  AlignedArray<std::int32_t> keys_;
+  AlignedArray<std::int32_t> ends_;
+  AlignedArray<std::int32_t> firsts_;
+  AlignedArray<std::int32_t> ancestors_;
   Eigen::VectorXd sums_;
 };
 

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <span>
 
 #include "hastings/estimators/estimate.hpp"
 #include "hastings/math/elementary.hpp"
@@ -121,7 +120,7 @@ class Weights {
   /// Makes the largest weight 1, and the NaNs 0.
   [[gnu::noinline]] bool rescale(Index unit) {
     double largest = -infinity;
-    const std::span logs(logs_.data(), static_cast<std::size_t>(count_));
+    const spans::Output logs{logs_.data(), count_};
     for (double& value : logs) {
       if (std::isnan(value)) {
         value = -infinity;

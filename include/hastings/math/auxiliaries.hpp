@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <vector>
 
+#include "hastings/math/aligned_array.hpp"
 #include "hastings/math/archive.hpp"
 #include "hastings/math/noise.hpp"
 
@@ -18,9 +18,9 @@ class Auxiliaries {
   static constexpr Index spare = 2 * Index{lane_count};
 
   Auxiliaries() = default;
-  explicit Auxiliaries(Index size) : values_(static_cast<std::size_t>(size + spare)) {}
+  explicit Auxiliaries(Index size) : values_(size + spare) {}
 
-  [[nodiscard]] Index size() const { return std::ssize(values_) - spare; }
+  [[nodiscard]] Index size() const { return values_.size() - spare; }
   [[nodiscard]] float* data() { return values_.data(); }
   [[nodiscard]] const float* data() const { return values_.data(); }
 
@@ -33,7 +33,7 @@ class Auxiliaries {
   }
 
  private:
-  std::vector<float, Eigen::aligned_allocator<float>> values_;
+  detail::AlignedArray<float> values_;
 };
 
 /// One chain's source of auxiliaries. It shares no generator with any `Stream`.

@@ -16,7 +16,7 @@ template <class Y, class Visit>
 HASTINGS_INLINE void for_each_packet(const Column<Y>& y, Visit visit) {
   const auto visit_all = [&](const Lanes& values) __attribute__((always_inline)) {
     HASTINGS_UNROLL
-    for (int p = 0; p < Lanes::packet_count; ++p) visit(values.packets[p]);
+    for (const packet::Doubles part : values.packets) visit(part);
   };
   for (Index i = 0; i + lane_count <= y.size(); i += lane_count) visit_all(y.sixteen(i));
   if (y.size() % lane_count == 0) return;

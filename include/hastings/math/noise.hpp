@@ -55,10 +55,10 @@ HASTINGS_INLINE void exponentials_of(const Words* words, Floats* out) {
   };
   if constexpr (Count == 1) {
     HASTINGS_UNROLL
-    for (int i = 0; i < 8; ++i) step(series[i]);
+    for (const float coefficient : series) step(coefficient);
   } else {
 #pragma GCC unroll 1  // or the compiler pulls the registers' steps apart again
-    for (int i = 0; i < 8; ++i) step(series[i]);
+    for (const float coefficient : series) step(coefficient);
   }
   HASTINGS_UNROLL
   for (int k = 0; k < Count; ++k) {

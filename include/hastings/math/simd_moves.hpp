@@ -50,6 +50,26 @@ HASTINGS_INLINE void compress(Packet<double> values, unsigned chosen, double* ou
 #endif
 }
 
+/// The inverse of `compress`: consecutive values replace the elements whose bit is set. It may read
+/// a whole register.
+HASTINGS_INLINE Packet<double> expand(Packet<double> old, unsigned chosen, const double* in) {
+#if defined(EIGEN_VECTORIZE_AVX512)
+  return _mm512_mask_expand_pd(old, static_cast<__mmask8>(chosen), load(in));
+#else
+  const auto bit = [&](Index i) { return (chosen >> i) & 1U; };
+  Index places[size<double>]{};
+  HASTINGS_UNROLL
+  for (Index i = 1; i < size<double>; ++i) places[i] = places[i - 1] + bit(i - 1);
+  constexpr auto all = std::make_index_sequence<size<double>>{};
+  const auto mask = gather(
+      0, [&](Index i) { return std::bit_cast<double>(-std::int64_t{bit(i)}); }, all);
+  return blend<double>(std::bit_cast<Packet<std::int64_t>>(mask),
+                       gather(
+                           0, [&](Index i) { return in[places[i]]; }, all),
+                       old);
+#endif
+}
+
 /// The number of set bits among the lowest `size<double>`. Plain x86-64 has no instruction for it.
 HASTINGS_INLINE int count(unsigned chosen) {
   if constexpr (size<double> == 2) return static_cast<int>((chosen & 1U) + ((chosen >> 1) & 1U));

@@ -60,8 +60,9 @@ class Caller {
       return taped(x, [&]() -> Real {
         if constexpr (std::same_as<Real, Lanes>) {
           if (chains_ <= lane_count / 2) [[unlikely]] {
-            return chains_ <= narrowest ? first_lanes<narrowest>(x)
-                                        : first_lanes<lane_count / 2>(x);
+            if (narrowest < lane_count / 2 && chains_ <= narrowest)
+              return first_lanes<narrowest>(x);
+            return first_lanes<lane_count / 2>(x);
           }
         }
         return call<Real>(x);
