@@ -23,8 +23,8 @@ auto copy_observations(const Series& series) {
     }
     return rows;
   } else if constexpr (EigenDense<Series>) {
-    const Eigen::ArrayXd values = series.reshaped().template cast<double>();
-    return std::vector<double>(values.begin(), values.end());
+    const Eigen::VectorXd values = series.reshaped().template cast<double>();
+    return std::vector<double>(values.data(), values.data() + values.size());
   } else {
     using Value = RangeValue<Series>;
     if constexpr (EigenDense<Value>) {
