@@ -1,7 +1,7 @@
 // The stretch move in ns per walker step, and what composing kernels costs.
 #include <algorithm>
 
-#include "workloads.hpp"
+#include "measure.hpp"
 
 namespace {
 
@@ -22,12 +22,7 @@ double time_steps(const auto& target, const auto& start, const auto& kernel, hs:
   return 1e9 * (cpu_seconds() - begin) / static_cast<double>(16 * steps);
 }
 
-void add(const char* name, const auto& measure) {
-  const auto run = [=](benchmark::State& state) {
-    for ([[maybe_unused]] auto once : state) state.counters["value"] = measure();
-  };
-  benchmark::RegisterBenchmark(name, run)->Iterations(1)->Arg(16);
-}
+void add(const char* name, const auto& measure) { add_measure(name, 16, measure); }
 
 /// Every draw is kept, as emcee keeps them.
 template <class Start>
