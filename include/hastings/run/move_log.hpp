@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "hastings/math/simd_moves.hpp"
 #include "hastings/math/vector.hpp"
 
 namespace hastings::detail {
@@ -182,20 +183,21 @@ class MoveLog {
 
   void replay(const Moves* tile, Index size, Index j, bool follows, double* out,
               Index chain_stride) const {
-    // Each chain's moves are gathered first, and then it counts its way through them.
-    double moves[lane_count][tile_size + 2];
-    int counts[lane_count] = {};
+    Lanes draws[tile_size];
+    Lanes current = 0.0;
+    for (int c = 0; c < chains_ && follows; ++c) lane(current, c) = out[c * chain_stride - 1];
     for (Index t = 0; t < size; ++t) {
       const double* in = tile[t].values + j * tile[t].count;
-      for (unsigned left = tile[t].moved; left != 0; left &= left - 1) {
-        const int c = std::countr_zero(left);
-        moves[c][++counts[c]] = *in++;
+      HASTINGS_UNROLL
+      for (int p = 0; p < Lanes::packet_count; ++p) {
+        const unsigned chosen = tile[t].moved >> (p * simd::size<double>);
+        current.packets[p] = simd::expand(current.packets[p], chosen, in);
+        in += simd::count(chosen);
       }
+      draws[t] = current;
     }
-    for (int c = 0; c < chains_; ++c, out += chain_stride) {
-      moves[c][0] = follows ? out[-1] : 0;
-      const double* latest = moves[c];
-      for (Index t = 0; t < size; ++t) out[t] = *(latest += (tile[t].moved >> c) & 1U);
+    for (int c = 0; c < chains_; ++c) {
+      for (Index t = 0; t < size; ++t) out[c * chain_stride + t] = lane(draws[t], c);
     }
   }
 
