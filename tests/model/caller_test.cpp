@@ -1,4 +1,5 @@
-// A group of few chains computes only some lanes, and fills in the rest.
+// The shortcuts for few chains: only some lanes of a group, and rows in blocks.
+#include "hastings/model/rows.hpp"
 #include "hastings/model/scorer.hpp"
 #include "support/lanes.hpp"
 
@@ -27,6 +28,14 @@ TEST_CASE("a group of any size is scored in every lane, with a plain call for ea
       const double x = lane(point.position[0], i);
       testing::check_close(lane(point.log_density, i), prior(x) + likelihood(x));
     }
+  }
+}
+
+TEST_CASE("one chain's rows are each summed once, in blocks or left over") {
+  for (const int count : {1, 63, 64, 65, 1024, 2500}) {
+    const hs::Rows rows{count,
+                        [](double x, hs::Index i) { return x * static_cast<double>(i + 1); }};
+    CHECK(rows(2.0) == count * (count + 1));
   }
 }
 

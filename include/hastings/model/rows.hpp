@@ -147,7 +147,19 @@ class Rows {
   template <class Theta>
   HASTINGS_INLINE Sum<Theta> sum(const Theta& theta, Index begin, Index end) const {
     Sum<Theta> total = 0.0;
-    for (Index i = begin; i < end; ++i) total += f_(theta, i);
+    Index i = begin;
+    if constexpr (std::same_as<Sum<Theta>, double>) {
+      // A compiler may not reorder a sum, but it can vectorise a loop that only stores the terms.
+      constexpr Index block = 4 * Index{lane_count};
+      Lanes sums = 0.0;
+      for (; i + block <= end; i += block) {
+        double terms[block];
+        for (Index k = 0; k < block; ++k) terms[k] = f_(theta, i + k);
+        for (Index k = 0; k < block; k += lane_count) sums += Lanes::load(terms + k);
+      }
+      total = detail::total(sums);
+    }
+    for (; i < end; ++i) total += f_(theta, i);
     return total;
   }
 
