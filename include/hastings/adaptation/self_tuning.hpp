@@ -78,9 +78,9 @@ class BasicSelfTuning {
 
   /// The same kernel as a block of a larger scope, which is cheaper than a target of its own.
   /// `part` says where its coordinates are in that scope, and `outer` where the scope's are.
-  [[nodiscard]] BasicSelfTuning within(Columns outer, const Columns& part) const {
+  [[nodiscard]] BasicSelfTuning within(const Columns& outer, const Columns& part) const {
     BasicSelfTuning result = *this;
-    result.columns_ = std::move(outer);
+    result.columns_ = outer;
     for (Index& j : result.joint_) j = part[static_cast<std::size_t>(j)];
     for (DiscreteMove& hop : result.hops_)
       hop.coordinate = part[static_cast<std::size_t>(hop.coordinate)];

@@ -95,7 +95,7 @@ inline std::string axis_svg(const Frame& frame, Side side, const PlotAxis& axis,
   std::string labels;
   for (int i = 0; i <= most && (first + i) * step <= axis.high; ++i) {
     const double value = (first - offset + i) * step;
-    const std::string text = (has_offset && value > 0 ? "+" : "") + tick_text(value, place);
+    const std::string text = message(has_offset && value > 0 ? "+" : "", tick_text(value, place));
     const double at = axis.position((first + i) * step);
     ticks += is_left ? markup("M{} {}h-7", {frame.left, frame.y(at)})
                      : markup("M{} {}v7", {frame.x(at), frame.y(0)});
