@@ -9,9 +9,8 @@
 #include <vector>
 
 #include "hastings/adaptation/tuner.hpp"
-#include "hastings/kernels/metropolis.hpp"
+#include "hastings/kernels/column_walk.hpp"
 #include "hastings/model/selection.hpp"
-#include "hastings/proposals/column_walk.hpp"
 #include "hastings/proposals/random_walk.hpp"
 
 namespace hastings::detail {
@@ -122,8 +121,7 @@ class BasicSelfTuning {
   Step<typename S::Real> step_from(typename S::Point& current, S& scorer, State<S>& state,
                                    Stream<typename S::Real>& stream) const {
     if (column_sds_.size() == 0) return step_in_general(current, scorer, state, stream);
-    return metropolis_step_from(current, ColumnWalk{joint_, column_sds_}, scorer, state.candidate,
-                                stream);
+    return ColumnWalk{joint_, column_sds_}.step_from(current, scorer, state.candidate, stream);
   }
 
   template <PointScorer S>
