@@ -120,6 +120,12 @@ class BasicSelfTuning {
   template <PointScorer S>
   Step<typename S::Real> step_from(typename S::Point& current, S& scorer, State<S>& state,
                                    Stream<typename S::Real>& stream) const {
+    if constexpr (decltype(current.position)::SizeAtCompileTime != Eigen::Dynamic) {
+      if (is_all_joint_ && settings_.given) {
+        typename S::Point candidate;  // a local can live in registers
+        return metropolis_step_from(current, *settings_.given, scorer, candidate, stream);
+      }
+    }
     if (column_sds_.size() == 0) return step_in_general(current, scorer, state, stream);
     return ColumnWalk{joint_, column_sds_}.step_from(current, scorer, state.candidate, stream);
   }
@@ -129,12 +135,6 @@ class BasicSelfTuning {
       typename S::Point& current, S& scorer, State<S>& state,
       Stream<typename S::Real>& stream) const {
     using Real = typename S::Real;
-    if constexpr (decltype(current.position)::SizeAtCompileTime != Eigen::Dynamic) {
-      if (is_all_joint_ && settings_.given) {
-        typename S::Point candidate;  // a local can live in registers
-        return metropolis_step_from(current, *settings_.given, scorer, candidate, stream);
-      }
-    }
     Step<Real> result{false};
     for (Index hop = joint_.empty() ? 0 : -1; hop < std::ssize(hops_); ++hop) {
       if (hop >= 0) shuffle_in_cell(current.position[at(hop).coordinate], stream);
