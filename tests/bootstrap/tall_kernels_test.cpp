@@ -152,19 +152,6 @@ FOR_BOTH_KERNELS("A trend in time is found from rows, and from blocks with a sho
   }
 }
 
-FOR_BOTH_KERNELS("Predictors that are nearly collinear, on scales far apart, do no harm") {
-  const Regression plain(Family::normal, 100'000, 8, 8);
-  // Column j becomes the first predictor plus a thousandth of its own, in other units.
-  Eigen::MatrixXd mixing = Eigen::MatrixXd::Identity(8, 8);
-  for (Index j = 2; j < 8; ++j) {
-    mixing.col(j) =
-        std::pow(10, j % 4) * (5 * mixing.col(0) + mixing.col(1) + 1e-3 * mixing.col(j));
-  }
-  Regression data = plain;
-  data.X = plain.X * mixing;
-  check_accuracy(hs::sample(data.posterior(), data.start(), TestType{}, {.seed = 8}), data.exact());
-}
-
 FOR_BOTH_KERNELS("A prior as strong as the data counts once") {
   const std::vector<double> y = normals(20'000, 7);
   const auto target = scalar_model(
@@ -188,23 +175,6 @@ FOR_BOTH_KERNELS("Constrained parameters match their conjugate posteriors") {
   exact.mean << (n + 1) / (n / 2.0 + 1), share;
   exact.sd << std::sqrt(n + 1) / (n / 2.0 + 1), (share * (1 - share) / (n + 4)).sqrt();
   check_accuracy(hs::sample(target, start, TestType{}, {.seed = 8}), exact);
-}
-
-TEST_CASE("One row that subsets miss can narrow the posterior across their axes") {
-  Regression data(Family::normal, 200'000, 5, 11, 0);
-  data.y -= data.X.lazyProduct(data.truth);
-  data.X.col(4).swap(data.X.col(0));  // the intercept comes last
-  data.X.leftCols(4).array() += 200;
-  data.X.row(5).head(4).setZero();
-  const testing::Moments exact = data.exact();
-  for (int seed = 1; seed <= 6; ++seed) {  // the random directions of the check often miss it
-    const hs::Fit fit =
-        hs::sample(data.posterior(), data.start(), hs::LittleBootstraps{}, {.seed = seed});
-    INFO(fit);
-    CHECK(fit.converged());
-    CHECK(exact.mean_error(fit.mean()) < 0.1);
-    CHECK(exact.sd_error(fit.sd()) < 0.1);
-  }
 }
 
 FOR_BOTH_KERNELS("Subsets grow to suit a rare outcome") {

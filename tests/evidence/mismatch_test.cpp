@@ -33,7 +33,13 @@ TEST_CASE("a fit of another model is refused, however alike the two are", "[evid
     // Other data, and another prior.
     for (const KnownModel& other :
          {testing::conjugate(3, 0.3, 0.31), testing::conjugate(3, 0.303, 0.3)}) {
-      for (const hs::Evidence& z : estimates(other, fit)) check_refused(z, "not from this target");
+      for (const hs::Evidence& z : estimates(other, fit)) {
+        if (z.method() == "importance sampling") {  // which takes only its proposal from the fit
+          check_right(other, z);
+        } else {
+          check_refused(z, "not from this target");
+        }
+      }
       check_refused(hs::harmonic_mean(other.target, fit), "not from this target");
     }
   }
@@ -53,7 +59,6 @@ TEST_CASE("draws without log densities are refused where they would mislead", "[
       check_refused(hs::bridge_sampling(other.target, draws, {.warp = false}), "don't follow");
       check_refused(hs::truncated_harmonic_mean(other.target, draws), "don't follow");
       check_refused(hs::learnt_harmonic_mean(other.target, draws), "don't follow");
-      // It only takes its proposal from the draws.
       check_right(other, hs::importance_sampling(other.target, draws));
     }
   }

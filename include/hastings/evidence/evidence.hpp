@@ -130,7 +130,7 @@ Evidence importance_sampling(T&& target, const D& draws, const EvidenceOptions& 
     if constexpr (detail::EstimatedPosterior<std::remove_reference_t<T>>) {
       return problem.sample_estimates<Start>(target);
     } else {
-      return detail::importance_sample(problem.density_of<Start>(target), problem.draws(),
+      return detail::importance_sample(problem.erase<Start>(target), problem.draws(),
                                        problem.proposals(), Index{1} << 18, problem.seed());
     }
   };

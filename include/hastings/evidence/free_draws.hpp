@@ -15,7 +15,6 @@
 #include "hastings/evidence/inputs.hpp"
 #include "hastings/kernels/pseudo_marginal_report.hpp"
 #include "hastings/kernels/tempering_report.hpp"
-#include "hastings/model/selection.hpp"
 #include "hastings/run/fit.hpp"
 
 namespace hastings::detail {
@@ -185,12 +184,8 @@ class FreeDraws {
   }
 
   void check_limits(const Parameter& parameter, Index from) {
-    const auto at_limit = [&](double x) { return is_at_limit(x, parameter.constraint()); };
     for (Index j = 0; j < parameter.size(); ++j) {
-      const spans::Input x = spans::column(points_, from + j);
-      const auto [least, greatest] = spans::range(x);
-      if (!at_limit(least) && !at_limit(greatest)) continue;
-      if (std::count_if(x.begin(), x.end(), at_limit) <= x.size / 1000) continue;
+      if (!is_often_at_limit(spans::column(points_, from + j), parameter.constraint())) continue;
       doubts_.push_back(message("The draws of ", parameter.name_of(j),
                                 " reach the limits of a double: the posterior may be improper."));
       return;

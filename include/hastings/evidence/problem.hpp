@@ -12,6 +12,7 @@
 #include "hastings/evidence/importance.hpp"
 #include "hastings/evidence/prior_integral.hpp"
 #include "hastings/model/caller.hpp"
+#include "hastings/model/selection.hpp"
 
 namespace hastings::detail {
 

@@ -57,6 +57,12 @@ inline Index free_size(const Constraint& constraint, Index size) {
   return constraint.kind == Constraint::Kind::simplex ? size - 1 : size;
 }
 
+/// Whether the free coordinates are the natural values themselves.
+inline bool is_unconstrained(const Constraint& constraint) {
+  return constraint.kind == Constraint::Kind::bounds && constraint.lower == -infinity &&
+         constraint.upper == infinity;
+}
+
 /// A chain waits for each of these, and <cmath> answers soonest for one number.
 inline double lone_exp(double x) { return std::exp(x); }
 inline double lone_log(double x) { return std::log(x); }
@@ -125,7 +131,7 @@ Real constrain(const Constraint& constraint, Index size, const Real* free, Real*
   if (constraint.kind == Constraint::Kind::simplex)
     return constrain_to_simplex(size, free, natural);
   Real log_jacobian = 0.0;
-  const bool is_free = constraint.lower == -infinity && constraint.upper == infinity;
+  const bool is_free = is_unconstrained(constraint);
   Index i = 0;
   if constexpr (std::same_as<Real, double>) {  // one chain's elements can share the lanes
     for (; !is_free && !constraint.is_discrete() && size - i >= lane_count / 2; i += lane_count) {

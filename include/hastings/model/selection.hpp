@@ -37,12 +37,6 @@ inline bool is_separable(const Constraint& constraint) {
   return constraint.kind == Constraint::Kind::bounds || constraint.is_discrete();
 }
 
-/// Whether the free coordinates are the natural values themselves.
-inline bool is_unconstrained(const Constraint& constraint) {
-  return constraint.kind == Constraint::Kind::bounds && constraint.lower == -infinity &&
-         constraint.upper == infinity;
-}
-
 inline bool are_unconstrained(const Parameters& parameters) {
   bool all = true;
   for (const Parameter& one : parameters) all = all && is_unconstrained(one.constraint());

@@ -38,8 +38,9 @@ template <class P>
 concept SetsEveryCoordinate = P::sets_every_coordinate;
 
 /// One of the library's own symmetric steps, which may go anywhere in the free coordinates.
+struct FreeStepTag;
 template <class P>
-concept FreeStep = P::is_free_step;
+concept FreeStep = std::same_as<typename P::Kind, FreeStepTag>;
 
 }  // namespace detail
 

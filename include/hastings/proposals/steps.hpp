@@ -16,7 +16,7 @@ namespace hastings {
 /// Steps that are uniform between -half_width and half_width, in each free coordinate.
 class UniformWalk {
  public:
-  static constexpr bool is_free_step = true;
+  using Kind = detail::FreeStepTag;
   static constexpr bool symmetric = true;
   static constexpr bool vectorised = true;
 
@@ -43,7 +43,7 @@ class UniformWalk {
 /// Multivariate Student-t steps in the free coordinates, whose rare long ones suit heavy tails.
 class StudentWalk {
  public:
-  static constexpr bool is_free_step = true;
+  using Kind = detail::FreeStepTag;
   static constexpr bool symmetric = true;
   static constexpr bool vectorised = true;
 
