@@ -49,6 +49,8 @@ WORKLOADS = {
                          is_ratio=True),
     "stretch-ar10": Workload("ns", {"vectorised/16": 20}),
     "stretch-pima": Workload("ns", {"glm/16": 3}),
+    **dict.fromkeys(("own-step", "gibbs", "delayed"), Workload("ns", baseline="hand-loop/1")),
+    "jobs": Workload("s"),
     "csv": Workload("ns", {"stan/4": 3, "tidy/4": 3}, baseline="fprintf/4"),
     **dict.fromkeys(WIDE, Workload("ns", same_chains=True)),
 }

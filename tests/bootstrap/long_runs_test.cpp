@@ -161,6 +161,26 @@ TEST_CASE("Asking for more extends a finished run to what an unbroken run gives"
   check(weighted, "bags", {.min_ess = 3000});
 }
 
+TEST_CASE("A finished run of format version 1 gives its draws back, also once it is saved anew") {
+  Data data;
+  const testing::TemporaryFolder folder;
+  std::filesystem::copy_file(HASTINGS_SOURCE_DIR "/tests/bootstrap/data/version_1.checkpoint",
+                             folder / "run");
+  const auto run = [&](int draws) {
+    return hs::sample(data.posterior(), 0.0, hs::LittleBootstraps{.bags = 2},
+                      {.warmup = 60, .draws = draws, .checkpoint = folder / "run"})
+        .draws();
+  };
+  for (int round = 0; round < 2; ++round) {
+    const Eigen::MatrixXd draws = run(40);
+    // As they were when the file was made. Processors differ in the last bits of their normals.
+    CHECK(std::abs(draws(0) + 0.007740554) < 1e-6);
+    CHECK(std::abs(draws(333) + 0.012997964) < 1e-6);
+    CHECK(std::abs(draws(639) + 0.011584188) < 1e-6);
+    run(1000);
+  }
+}
+
 FOR_BOTH_KERNELS("A checkpoint is refused for other settings, or for a change in any one row") {
   Data data;
   const testing::TemporaryFolder folder;

@@ -35,6 +35,8 @@ class Tuning {
   Eigen::MatrixXd tallies;
   /// The acceptance rate of the shortest steps, which a noisy likelihood holds below 1.
   double acceptance_ceiling = 1;
+  /// Keeps to the rules under which checkpoints of format version 1 were made.
+  bool is_version_1 = false;
 
   [[nodiscard]] double walk_scale() const { return scale_; }
   [[nodiscard]] double target_acceptance() const {
@@ -119,7 +121,7 @@ class Tuning {
     const double by_walk = (total(walks_accepted) + 1) / (walks + 1) * scale_ * scale_ * d_ /
                            (d_ + 2.4);  // the shorter steps are the ones accepted
     // In many dimensions jumps are accepted in bursts, with long waits between them.
-    const double gain = by_jump / by_walk / std::fmax(1, d_ / many_dimensions);
+    const double gain = by_jump / by_walk / (is_version_1 ? 1 : std::fmax(1, d_ / many_dimensions));
     jump_share_ =
         gain > 0.3 ? (std::min)(WalkAndJump::max_jump_share, 1 / (1 + 1 / (gain * gain))) : 0;
   }
@@ -182,8 +184,9 @@ inline std::vector<Index> rescue_plan(const Window& window, const WhitenedWindow
 
 /// Runs windows until the chains agree and have shown the shape well, or the budget is spent.
 template <class Chains>
-Tuning tune(Chains& chains, WarmupBudget& budget, bool with_jumps) {
+Tuning tune(Chains& chains, WarmupBudget& budget, bool with_jumps, bool is_version_1 = false) {
   Tuning tuning(Scout<Chains>(chains).run(budget), chains.size(), with_jumps);
+  tuning.is_version_1 = is_version_1;
   const Index dimension = chains.dimension();
   Index wanted = (40 + 12 * dimension) * few_chains_factor(chains.size());
   for (int windows = 1; budget.left() > 0; ++windows) {

@@ -116,8 +116,13 @@ class SubsetChains {
   using Group = Chains<SubsetTarget<Model>, StartShape<Eigen::Dynamic>, true>;
 
  public:
-  SubsetChains(const Model& model, const Plan& plan)
-      : model_(model), plan_(plan), free_(free_parameters(model.parameters())) {}
+  /// A checkpoint holds sums and no draws, so a run that began in format version 1 gets its draws
+  /// back only by warming up as it did then.
+  SubsetChains(const Model& model, const Plan& plan, bool is_version_1)
+      : model_(model),
+        plan_(plan),
+        free_(free_parameters(model.parameters())),
+        is_version_1_(is_version_1) {}
 
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const Plan& plan() const { return plan_; }
@@ -128,6 +133,7 @@ class SubsetChains {
   [[nodiscard]] Pilot warm_up(const Subset& subset, Dice& dice) const {
     // A posterior that takes longer than this to learn is far from Gaussian.
     const Index cap = warmup_cap(dimension(), plan_.chains) / 8;
+    if (is_version_1_) return tuned(subset, dice, cap);
     Pilot pilot = tuned(subset, dice, cap / 16);
     if (sharpen(pilot, subset, dice) || plan_.warmup) return pilot;
     const Index spent = pilot.steps;
@@ -194,7 +200,8 @@ class SubsetChains {
     SubsetTarget<Model> target{model_, subset};
     Group chains(target, free_, plan_for(dice, plan_.threads));
     WarmupBudget budget(plan_.warmup, cap);
-    Pilot pilot{Eigen::MatrixXd(dimension(), plan_.chains), tune(chains, budget, true).factor};
+    Pilot pilot{Eigen::MatrixXd(dimension(), plan_.chains),
+                tune(chains, budget, true, is_version_1_).factor};
     pilot.steps = budget.used();
     chains.for_each_group_in_order(
         [&](auto& group) { group.store(group.point.position, pilot.positions); });
@@ -232,6 +239,7 @@ class SubsetChains {
   const Model& model_;
   const Plan& plan_;
   Parameters free_;
+  bool is_version_1_;
 };
 
 }  // namespace hastings::detail

@@ -37,7 +37,7 @@ Fit approximate(const Model& model, const Settings& settings, Supervisor& superv
          double{options.max_bytes}, ". Ask for fewer chains or draws, or raise max_bytes");
   }
   check_derived(parameters, options.derived);
-  const SubsetChains<Model> chains(model, plan);
+  const SubsetChains<Model> chains(model, plan, supervisor.first_version() == 1);
   for (int enlargements = 0;; ++enlargements) {
     Source<Model> source(chains, settings, enlargements);
     if (enlargements == 0 && supervisor.has_checkpoint()) {

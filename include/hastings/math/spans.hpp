@@ -119,7 +119,11 @@ inline double mean(Input values) {
 inline double scatter(Input values) { return squares(values, mean(values)); }
 
 [[gnu::noinline]] inline void add_scaled(Output y, double factor, Input x) {
-  update(y, x, [=](auto old, auto added) { return old + factor * added; });
+  update(y, x, [=](auto old, auto added) {
+    // Clang would fuse one statement, and checkpoints know a given covariance by its factor's bits.
+    const auto term = factor * added;
+    return old + term;
+  });
 }
 
 [[gnu::noinline]] inline void scale(Output y, double factor) {

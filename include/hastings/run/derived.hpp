@@ -15,6 +15,12 @@
 
 namespace hastings {
 
+class Derived;
+
+namespace detail {
+inline void check_derived(const Parameters& parameters, const std::vector<Derived>& all);
+}
+
 /// A function of the flat vector of parameters, or of a `double` where there is only one.
 template <class F>
 concept FunctionOfDraw = std::invocable<F&, const Eigen::VectorXd&> || std::invocable<F&, double>;
@@ -49,12 +55,9 @@ class Derived {
 
   void add_to(detail::Quantities& quantities) const { add_(*this, quantities); }
 
-  /// Tries the quantities at the start, so that a mistake in one doesn't waste a whole run.
-  friend void check_derived(const Parameters& parameters, const std::vector<Derived>& all) {
-    if (!all.empty()) all[0].check_(parameters, all);
-  }
-
  private:
+  friend void detail::check_derived(const Parameters&, const std::vector<Derived>&);
+
   // These two are reached through pointers, so that only a program that derives compiles them.
   template <class Self>
   static void add(const Self& self, detail::Quantities& quantities) {
@@ -105,5 +108,10 @@ class Derived {
   void (*check_)(const Parameters&, const std::vector<Derived>&);
   std::function<void(const Eigen::VectorXd&, Eigen::VectorXd&)> evaluate_;
 };
+
+/// Tries the quantities at the start, so that a mistake in one doesn't waste a whole run.
+inline void detail::check_derived(const Parameters& parameters, const std::vector<Derived>& all) {
+  if (!all.empty()) all[0].check_(parameters, all);
+}
 
 }  // namespace hastings

@@ -114,6 +114,9 @@ class Supervisor final : Stages {
     return keeper_ ? std::string_view(keeper_->state()) : std::string_view();
   }
 
+  /// The format version of the checkpoint when this run began, in whichever release.
+  [[nodiscard]] std::uint32_t first_version() const { return first_version_; }
+
   /// Saves come every two seconds, unless that would take over a twentieth of the time.
   [[nodiscard]] bool is_save_due() const {
     return keeper_ && (seconds() > next_save_ || keeper_->unsaved_bytes() > max_unsaved_bytes);
@@ -190,6 +193,9 @@ class Supervisor final : Stages {
     }
     archive.expect("start", parameters().start());
     archive.expect_all("kernel, or other settings of it", setup_.kernel);
+    if (archive.is_loading() && archive.unread().empty())
+      first_version_ = 1;  // it had no such field
+    if (first_version_ > 1) archive(first_version_);
   }
 
   void persist_seed(Archive& archive) {
@@ -215,12 +221,12 @@ class Supervisor final : Stages {
 
   void follow_first_rank() {
     const auto persist_call = [&](Archive& archive) {
-      persist_settings(archive);
       archive.expect("draws", plan().draws.value_or(0));
       archive.expect("min_ess", plan().min_ess);
       archive.expect("max_draws", plan().max_draws);
       archive.expect("saved draws", keeper_ ? keeper_->saved_draws() : -1);
       archive.expect("saved settings", keeper_ ? keeper_->settings().size() : 0);
+      persist_settings(archive);
     };
     Archive mine;
     persist_call(mine);
@@ -269,6 +275,7 @@ class Supervisor final : Stages {
   const RunSetup& setup_;
   bool is_first_rank_;
   bool shows_progress_;
+  std::uint32_t first_version_ = CheckpointFile::version;
   bool is_taping_ = false;
   bool is_between_draws_ = false;
   std::atomic<double> resumed_at_ = infinity;
