@@ -37,14 +37,14 @@ HASTINGS_INLINE void commit(const Mask& passed, Lanes& to, const Lanes& from) {
 template <int Size>
 HASTINGS_INLINE void commit_few(ScalarMask passed, double* to, const double* from) {
   constexpr int width = (std::max)(2, (std::min)(Size & -Size, simd::size<double>));
-  using Values = typename simd::CompilerVector<double, 8 * width>::Type;
-  const auto mask = passed.bound - Values{} < passed.value - Values{};
+  using Register = typename simd::CompilerVector<double, 8 * width>::Type;
+  const auto mask = passed.bound - Register{} < passed.value - Register{};
   HASTINGS_UNROLL
   for (int i = 0; i < Size / width * width; i += width) {
     std::remove_const_t<decltype(mask)> kept, offered;
     std::memcpy(&kept, to + i, sizeof kept);
     std::memcpy(&offered, from + i, sizeof offered);
-    const auto chosen = std::bit_cast<Values>((offered & mask) | (kept & ~mask));
+    const auto chosen = std::bit_cast<Register>((offered & mask) | (kept & ~mask));
     std::memcpy(to + i, &chosen, sizeof chosen);
   }
   if constexpr (Size % 2 == 1) commit(passed, to[Size - 1], from[Size - 1]);
