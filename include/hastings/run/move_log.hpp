@@ -149,14 +149,18 @@ class MoveLog {
       for (Index t = 0; t < size; ++t) {
         const unsigned moved = moved_at(begin + t);
         const int count = chains_ == 1 ? static_cast<int>(moved) : std::popcount(moved);
-        tile[t] = {in, moved, count};
+        // A lone chain that stays repeats the values just before.
+        tile[t] = {chains_ == 1 ? in + (count - 1) * columns_ : in, moved, count};
         __builtin_prefetch(in + first * count);
         in += columns_ * count;
       }
-      for (Index j = 0; j < columns; ++j) {
-        double* column = out + first_chain_ * chain_stride + j * column_stride + begin;
-        chains_ == 1 ? replay_alone(tile, size, first + j, begin > 0, column)
-                     : replay(tile, size, first + j, begin > 0, column, chain_stride);
+      for (Index j = first; j < first + columns; ++j) {
+        double* column = out + first_chain_ * chain_stride + (j - first) * column_stride + begin;
+        if (chains_ > 1) {
+          replay(tile, size, j, begin > 0, column, chain_stride);
+        } else {
+          for (Index t = 0; t < size; ++t) column[t] = tile[t].values[j];
+        }
       }
     }
   }
@@ -171,15 +175,6 @@ class MoveLog {
     unsigned moved;
     int count;
   };
-
-  static void replay_alone(const Moves* tile, Index size, Index j, bool follows, double* out) {
-    const double* latest = follows ? out - 1 : out;
-    for (Index t = 0; t < size; ++t) {
-      const double* const sources[] = {latest, tile[t].values + j};  // without a branch
-      latest = sources[tile[t].count];
-      out[t] = *latest;
-    }
-  }
 
   void replay(const Moves* tile, Index size, Index j, bool follows, double* out,
               Index chain_stride) const {
