@@ -142,11 +142,13 @@ class Approximation {
     };
   }
 
-  /// Spends one pass, so as not to spend a long run on chains whose width is far off.
+  /// Spends a pass or a few, so as not to spend a long run on chains whose width is far off.
   bool is_on_track() {
     const std::optional<Triangular> factor = factor_of(pool_.as_wide_as_posterior());
     if (!factor) return false;
-    const auto fit = fit_quadratic(full_pass(), pool_.centre, *factor);
+    // Where subsets are skewed, the centre may be far from the peak, at which the check is made.
+    const auto fit =
+        climb(full_pass(), pool_.centre, *factor, source_.is_promising() ? 1 : max_passes).fit;
     return fit.has_peak() && fit.width_error() < 1.5;
   }
 
