@@ -50,7 +50,8 @@ WORKLOADS = {
     "stretch-ar10": Workload("ns", {"vectorised/16": 20}),
     "stretch-pima": Workload("ns", {"glm/16": 3}),
     **dict.fromkeys(("own-step", "gibbs", "delayed"), Workload("ns", baseline="hand-loop/1")),
-    "jobs": Workload("s"),
+    **dict.fromkeys(("jobs", "growth"), Workload("s")),
+    "progress": Workload("x", {"callback/16": 1.01}, is_ratio=True),
     "csv": Workload("ns", {"stan/4": 3, "tidy/4": 3}, baseline="fprintf/4"),
     **dict.fromkeys(WIDE, Workload("ns", same_chains=True)),
 }
