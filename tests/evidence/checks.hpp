@@ -4,7 +4,7 @@
 #include <sstream>
 #include <string>
 
-#include "evidence/models.hpp"
+#include "evidence/other_models.hpp"
 #include "support/catch.hpp"
 
 namespace testing {
@@ -34,13 +34,6 @@ std::vector<hs::Evidence> estimates(const KnownModel& model, const auto& draws) 
           hs::importance_sampling(model.target, draws),
           hs::truncated_harmonic_mean(model.target, draws),
           hs::learnt_harmonic_mean(model.target, draws)};
-}
-
-inline Eigen::MatrixXd normal_draws(hs::Index rows, hs::Index columns, std::uint64_t seed = 1) {
-  hs::Stream<double> stream(seed);
-  Eigen::MatrixXd draws(rows, columns);
-  for (double& x : draws.reshaped()) x = stream.normal();
-  return draws;
 }
 
 inline const KnownModel two_modes{"two modes",

@@ -223,8 +223,8 @@ TEST_CASE("too few draws are unreliable, and wrong input is an error", "[evidenc
               hs::evidence(model.target, hs::ExternalDraws{normal_draws(500, 1)}));
   CHECK_ERROR("takes one number",
               hs::evidence([](double x) { return x; }, hs::ExternalDraws{normal_draws(500, 2)}));
-  CHECK_CONTAINS(hs::detail::solve_bridge(hs::detail::Values(100, 0.0), 1,
-                                          hs::detail::Values(100, -hs::infinity))
+  CHECK_CONTAINS(hs::detail::solve_bridge(
+                     {hs::detail::Values(100, 0.0), 1, hs::detail::Values(100, -hs::infinity)}, 0.5)
                      .doubts.at(0),
                  "did not converge");
 }

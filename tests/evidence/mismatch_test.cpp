@@ -11,19 +11,7 @@ using testing::check_right;
 using testing::estimates;
 using testing::KnownModel;
 using testing::normal_draws;
-
-namespace {
-
-/// Independent normals, whose integral is 1.
-KnownModel normals_at(double mean, double sd, Index d) {
-  return {hs::detail::message(d, " normals of mean ", mean, " and sd ", sd),
-          [](const auto& x) { return hs::uniform_lpdf(x, -50, 50); },
-          [=](const auto& x) { return hs::normal_lpdf(x, mean, sd); },
-          {{"x", Eigen::VectorXd::Zero(d)}},
-          -static_cast<double>(d) * std::log(100)};
-}
-
-}  // namespace
+using testing::normals_at;
 
 TEST_CASE("a fit of another model is refused, however alike the two are", "[evidence]") {
   const KnownModel sampled = testing::conjugate(3, 0.3, 0.3);
@@ -61,6 +49,32 @@ TEST_CASE("draws without log densities are refused where they would mislead", "[
       check_refused(hs::learnt_harmonic_mean(other.target, draws), "don't follow");
       check_right(other, hs::importance_sampling(other.target, draws));
     }
+  }
+}
+
+TEST_CASE("draws that stray too little to be refused give a right answer", "[evidence]") {
+  std::uint64_t seed = 0;
+  int trusted = 0;
+  for (const testing::Mismatch& mismatch : testing::mismatches()) {
+    const KnownModel model = mismatch.target(2, 0.15);
+    const hs::ExternalDraws draws{mismatch.draws(8000, 2, 0.15, ++seed), 4};
+    INFO(mismatch.name);
+    for (const hs::Evidence& z : estimates(model, draws)) {
+      if (z.reliable()) check_right(model, z);
+      trusted += z.reliable() ? 1 : 0;
+    }
+  }
+  CHECK(trusted >= 20);
+}
+
+TEST_CASE("so does a fit of a model that differs only where it has no draws", "[evidence]") {
+  const KnownModel whole = normals_at(0, 1, 2);
+  const KnownModel cut = testing::normalised("cut", 2, [](const auto& x) {
+    return hs::select(x[0] > -1.8, hs::normal_lpdf(x, 0, 1), -hs::infinity);
+  });
+  for (const Index chains : {1, 16}) {
+    const hs::Fit fit = cut.fit({.chains = chains, .draws = 16'000 / chains, .seed = 1});
+    for (const hs::Evidence& z : estimates(whole, fit)) check_right(whole, z);
   }
 }
 

@@ -12,14 +12,13 @@
 
 namespace hastings::detail {
 
-/// Meng and Wong's iteration, on log(target / Gaussian) at the draws and at the Gaussian's points.
+/// Meng and Wong's iteration, in which the draws have this share of the weight.
 template <class Real = Lanes>
-LogEstimate solve_bridge(const Values& at_draws, Index chains, const Values& at_proposals) {
+LogEstimate solve_bridge(const LogRatios& ratios, double share) {
+  const auto& [at_draws, chains, at_proposals] = ratios;
   const double shift = median(as_vector(at_draws));
   const Values a = shifted_exp(at_draws, shift);
   const Values b = shifted_exp(at_proposals, shift);
-  const double ess = effective_size(at_draws, chains);
-  const double share = ess / (ess + static_cast<double>(b.size()));
 
   Values f(b.size());
   Values h(a.size());
@@ -81,13 +80,38 @@ LogRatios ratios_to_gaussian(const Integrand& target, const FreeDraws<Real>& dra
   return {std::move(at_draws), draws.chains(), std::move(at_proposals)};
 }
 
+/// The draws' share of the bridge that has the least error.
+template <class Real = Lanes>
+double best_share(const LogRatios& ratios) {
+  const double ess = effective_size(ratios.at_draws, ratios.chains);
+  return ess / (ess + static_cast<double>(ratios.at_proposals.size()));
+}
+
+/// Draws that stray from the target too little for any check to see can still bias a bridge by
+/// many errors. The bias goes with their share, so a wary bridge gives them this much of the best.
+inline constexpr double wary_part = 0.02;
+
+/// An average over the draws is held against a wary bridge, and a wide gap joins its error. Unless
+/// they are vouched for, it is known no better than that bridge.
+template <class Real = Lanes>
+void allow_for_stray_draws(LogEstimate& result, const LogRatios& ratios, bool are_vouched_for) {
+  const LogEstimate wary = solve_bridge(ratios, wary_part * best_share(ratios));
+  if (!are_vouched_for && wary.error > result.error) result.error = wary.error;
+  const double gap = result.value - wary.value;
+  if (std::abs(gap) > 2.5 * std::fmax(result.error, wary.error)) {
+    result.error = std::hypot(result.error, gap);
+  }
+}
+
 /// The log of the target's integral.
 template <class Real = Lanes>
 LogEstimate bridge(const Integrand& target, const FreeDraws<Real>& draws, bool warp,
                    std::optional<Index> proposals, std::uint64_t seed) {
   const LogRatios ratios = ratios_to_gaussian(target, draws, warp, proposals, seed);
   if (ratios.at_draws.empty()) return {.doubts = {no_spread}};
-  LogEstimate result = solve_bridge(ratios.at_draws, ratios.chains, ratios.at_proposals);
+  const double share = best_share(ratios) * (draws.are_vouched_for() ? 1 : wary_part);
+  LogEstimate result = solve_bridge(ratios, share);
+  if (draws.are_vouched_for()) allow_for_stray_draws(result, ratios, true);
   doubt_imbalance(result, ratios);
   return result;
 }

@@ -67,6 +67,8 @@ class FreeDraws {
   [[nodiscard]] const std::optional<TemperingReport>& tempering() const { return tempering_; }
   /// Empty unless the sampler's own log densities are known.
   [[nodiscard]] const LastPoints& last_points() const { return last_points_; }
+  /// Whether those are enough to show which target the draws are from.
+  [[nodiscard]] bool are_vouched_for() const { return last_points_.positions.cols() >= 2; }
 
   /// Reasons not to trust anything that is estimated from these draws.
   [[nodiscard]] const std::vector<std::string>& doubts() const { return doubts_; }

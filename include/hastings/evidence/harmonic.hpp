@@ -150,8 +150,9 @@ class GelfandDey {
     result.value = std::log(mean_of(kept)) - result.value;
     if (target_.function) {
       // The cut hides the tails, where another model's draws would differ most.
-      doubt_imbalance(result,
-                      ratios_to_gaussian(target_.function, draws_, false, proposals_, seed_));
+      const auto ratios = ratios_to_gaussian(target_.function, draws_, false, proposals_, seed_);
+      allow_for_stray_draws(result, ratios, draws_.are_vouched_for());
+      doubt_imbalance(result, ratios);
     }
     return result;
   }
