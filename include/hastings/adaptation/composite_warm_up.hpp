@@ -141,7 +141,7 @@ struct Warmup<Bound<K>> {
       Lesson lesson = learn_from_window(bound.kernel, chains, budget.take_window(wanted));
       if (!lesson.window.is_long_enough()) continue;
       const Disagreement disagreement = lesson.window.disagreement();
-      budget.note_mixing(disagreement.autocorrelation_time * (1 + 3 * lesson.roughness));
+      budget.note_mixing(disagreement.autocorrelation_time * lengthening_for(lesson.roughness));
       const bool is_done = windows > 1 && !lesson.is_searching && disagreement.is_settled() &&
                            disagreement.ess >= lesson.wanted_ess;
       if (budget.left() == 0 || (is_done && !budget.is_given())) break;

@@ -15,6 +15,10 @@
 
 namespace hastings::detail {
 
+/// A short run that has missed a rough target's tails looks no different from one that hasn't, so
+/// a run is planned this many times longer.
+inline double lengthening_for(double roughness) { return 1 + 3 * roughness; }
+
 /// What has been learned so far. It is plain data, and is changed only between windows.
 class Tuning {
  public:
@@ -65,8 +69,7 @@ class Tuning {
   /// The steps per effective draw to plan a run by, given those of the latest window.
   [[nodiscard]] double planned_autocorrelation_time(double latest) const {
     if (!jump) return latest;
-    // A short run that has missed a rough target's tails looks no different from one that hasn't.
-    if (jump->roughness > 0) return latest * (1 + 3 * jump->roughness);
+    if (jump->roughness > 0) return latest * lengthening_for(jump->roughness);
     // In many dimensions, the jump that a window teaches is far better than the one that it used.
     return jump_share_ > 0.5 ? latest / std::clamp(d_ / many_dimensions, 1.0, 4.0) : latest;
   }

@@ -5,7 +5,6 @@
 #include <memory>
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "hastings/bootstrap/subset_chains.hpp"
 #include "hastings/run/fit.hpp"
@@ -76,14 +75,13 @@ inline Eigen::MatrixXd by_chain(const Eigen::MatrixXd& columns, Index chains) {
 
 template <class Matrix>
 std::shared_ptr<DrawStore> store_of(const Matrix& columns, Index chains) {
-  std::vector<MoveLog> logs;
+  DrawBlock block;
   for (Index first = 0; first < chains; first += lane_count) {
-    logs.emplace_back(first, static_cast<int>((std::min)(Index{lane_count}, chains - first)));
+    block.add_group(static_cast<int>((std::min)(Index{lane_count}, chains - first)));
   }
-  DrawBlock block(logs);
   block.reset(columns.rows(), columns.cols() / chains);
   Eigen::MatrixXd values;
-  for (const MoveLog& log : logs) {
+  for (const MoveLog& log : block.logs()) {
     MoveLog::Writer writer(block.log(log.first_chain() / lane_count));
     for (Index t = 0; t < block.draws(); ++t) {
       values = columns.middleCols(t * chains + log.first_chain(), log.chains());

@@ -84,9 +84,10 @@ class Derived {
   static void check_all(const Parameters& parameters, const std::vector<Self>& all) {
     Parameters names = parameters;
     detail::Quantities trial(parameters, nullptr, 1, nullptr);
+    const Eigen::VectorXd start = parameters.start();
     Eigen::VectorXd result;
     for (const Self& derived : all) {
-      derived.evaluate(parameters.start(), result);
+      derived.evaluate(start, result);
       for (Index i = 0; i < result.size(); ++i) trial.add(derived.name_of(i), nullptr, 0);
       names.add({derived.name(), 0.0});
     }

@@ -16,8 +16,6 @@ namespace hastings::detail {
 class DrawBlock {
  public:
   DrawBlock() = default;
-  /// A block for chains that are grouped as in these logs.
-  explicit DrawBlock(std::vector<MoveLog> groups) : logs_(std::move(groups)) {}
   DrawBlock(DrawBlock&&) = default;  // a copy's logs would point into the original's buffer
   DrawBlock& operator=(DrawBlock&&) = default;
 
