@@ -167,32 +167,45 @@ class MoveLog {
 
  private:
   /// As many draws as stay in cache while each column is written out.
-  static constexpr Index tile_size = 128;
+  static constexpr Index tile_size = 512;
 
   /// Those of one draw.
   struct Moves {
     const double* values;
     unsigned moved;
     int count;
+
+    /// Column `j` of all chains, given what it was before.
+    [[nodiscard]] HASTINGS_INLINE Lanes after(Lanes column, Index j) const {
+      const double* in = values + j * count;
+      HASTINGS_UNROLL
+      for (int p = 0; p < Lanes::packet_count; ++p) {
+        const unsigned chosen = moved >> (p * simd::size<double>);
+        column.packets[p] = simd::expand(column.packets[p], chosen, in);
+        in += simd::count(chosen);
+      }
+      return column;
+    }
   };
 
   void replay(const Moves* tile, Index size, Index j, bool follows, double* out,
               Index chain_stride) const {
-    Lanes draws[tile_size];
+    constexpr int run = 16;  // draws that are turned from lanes into chains at once
     Lanes current = 0.0;
     for (int c = 0; c < chains_ && follows; ++c) lane(current, c) = out[c * chain_stride - 1];
-    for (Index t = 0; t < size; ++t) {
-      const double* in = tile[t].values + j * tile[t].count;
-      HASTINGS_UNROLL
-      for (int p = 0; p < Lanes::packet_count; ++p) {
-        const unsigned chosen = tile[t].moved >> (p * simd::size<double>);
-        current.packets[p] = simd::expand(current.packets[p], chosen, in);
-        in += simd::count(chosen);
+    for (Index first = 0; first < size; first += run) {
+      const Index count = (std::min)(Index{run}, size - first);
+      Lanes draws[run];
+      for (Index t = 0; t < count; ++t) draws[t] = current = tile[first + t].after(current, j);
+      for (int c = 0; c < chains_; ++c) {
+        double* const to = out + c * chain_stride + first;
+        const auto of_chain = [&](Index t) { return lane(draws[t], c); };
+        Index t = 0;
+        for (constexpr int n = simd::size<double>; t + n <= count; t += n) {
+          simd::store(simd::gather(t, of_chain, std::make_index_sequence<n>{}), to + t);
+        }
+        for (; t < count; ++t) to[t] = of_chain(t);
       }
-      draws[t] = current;
-    }
-    for (int c = 0; c < chains_; ++c) {
-      for (Index t = 0; t < size; ++t) out[c * chain_stride + t] = lane(draws[t], c);
     }
   }
 

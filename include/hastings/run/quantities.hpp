@@ -40,12 +40,16 @@ class Quantities {
  public:
   Quantities(const Parameters& parameters, std::shared_ptr<const DrawStore> store, Index thin,
              std::shared_ptr<const Report> report)
-      : store_(std::move(store)), thin_(thin), report_(std::move(report)) {
+      : store_(std::move(store)),
+        thin_(thin),
+        report_(std::move(report)),
+        entries_(static_cast<std::size_t>(parameters.size())) {
+    Entry* next = entries_.data();
     for (const Parameter& parameter : parameters) {
-      for (Index i = 0; i < parameter.size(); ++i) {
-        Entry& added = append(parameter.name_of(i));
-        added.constraint = parameter.constraint();
-        added.start = parameter.start()[i];
+      for (Index i = 0; i < parameter.size(); ++i, ++next) {
+        next->name = parameter.name_of(i);
+        next->constraint = parameter.constraint();
+        next->start = parameter.start()[i];
       }
     }
   }
@@ -69,9 +73,7 @@ class Quantities {
   /// Adds the quantity whose draws are a column of the table, chain after chain.
   void add(std::string name, std::shared_ptr<const Eigen::MatrixXd> table, Index column) {
     if (find(name)) fail("two quantities are named ", name);
-    Entry& added = append(std::move(name));
-    added.derived = std::move(table);
-    added.column = column;
+    entries_.push_back({.name = std::move(name), .derived = std::move(table), .column = column});
   }
 
   /// Makes `out` the iterations x chains matrix of quantity `j`.
@@ -110,8 +112,8 @@ class Quantities {
 
   Summary summary() {
     Scratch scratch;
-    std::vector<SummaryRow> rows;
-    for (Index j = 0; j < size(); ++j) rows.push_back(row(j, scratch));
+    std::vector<SummaryRow> rows(entries_.size());
+    for (Index j = 0; SummaryRow & each : rows) each = row(j++, scratch);
     return Summary(std::move(rows));
   }
 
@@ -155,11 +157,6 @@ class Quantities {
     std::optional<SummaryRow> row = {};
     bool is_at_limit = false;
   };
-
-  [[gnu::noinline]] Entry& append(std::string name) {
-    entries_.emplace_back().name = std::move(name);
-    return entries_.back();
-  }
 
   [[nodiscard]] const Entry& entry(Index j) const { return entries_[static_cast<std::size_t>(j)]; }
 
