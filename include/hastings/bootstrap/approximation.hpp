@@ -147,8 +147,9 @@ class Approximation {
     const std::optional<Triangular> factor = factor_of(pool_.as_wide_as_posterior());
     if (!factor) return false;
     // Where subsets are skewed, the centre may be far from the peak, at which the check is made.
-    const auto fit =
-        climb(full_pass(), pool_.centre, *factor, source_.is_promising() ? 1 : max_passes).fit;
+    // Runs of version 1 didn't look for it, and have to come to the same draws.
+    const bool climbs = !source_.is_promising() && supervisor_.first_version() > 1;
+    const auto fit = climb(full_pass(), pool_.centre, *factor, climbs ? max_passes : 1).fit;
     return fit.has_peak() && fit.width_error() < 1.5;
   }
 
