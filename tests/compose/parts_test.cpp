@@ -200,6 +200,29 @@ TEST_CASE("a symmetric step that drifts or is skewed is refused before sampling"
   }
 }
 
+TEST_CASE("a step by element makes the draws of a loop over the elements") {
+  // It takes a varying number of variates, and its sums are exact, however they are compiled.
+  const auto step = [](double x, auto& stream) {
+    double size = 0.125;
+    while (stream.uniform() < 0.6) size /= 2;
+    return x + std::copysign(size, stream.normal());
+  };
+  const auto loop = [&](const auto& from, auto& to, auto& stream) {
+    for (hs::Index j = 0; j < from.size(); ++j) to[j] = step(from[j], stream);
+  };
+  const auto draws = [](const auto& draw) {
+    hs::Symmetric proposal{draw};
+    proposal.skip_drift_check = true;
+    return hs::sample([](const Eigen::VectorXd& x) { return -x.squaredNorm(); },
+                      Eigen::VectorXd::Zero(19).eval(), hs::Metropolis{proposal},
+                      {.chains = 1, .warmup = 0, .draws = 300, .seed = 1})
+        .draws();
+  };
+  const Eigen::MatrixXd expected = draws(loop);
+  CHECK(expected.bottomRows(1).norm() > 1);
+  CHECK((draws(step) == expected));
+}
+
 TEST_CASE("swaps, flips, reflections and wrap-arounds pass the trial") {
   const std::string passed = "nothing was thrown";
   CHECK(verdict_on(1, [](double x, Noise& /*s*/) { return -x; }) == passed);

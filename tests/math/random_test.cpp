@@ -131,6 +131,26 @@ TEST_CASE("a lane gets its chain's variates, however they are taken") {
   CHECK(worst == 0);
 }
 
+TEST_CASE("preparing a stream changes no variate, even if it is then saved and loaded") {
+  hs::Stream<double> plain(5);
+  hs::Stream<double> prepared(5);
+  for (int count = 0; count < 200; ++count) {
+    prepared.prepare();
+    if (count % 7 == 3) {
+      hs::Archive saved;
+      saved(prepared);
+      prepared = hs::Stream<double>(5);
+      hs::Archive loaded(saved.written());
+      loaded(prepared);
+    }
+    for (int i = 0; i < count % 41; ++i) {
+      REQUIRE(prepared.uniform() == plain.uniform());
+      REQUIRE(prepared.exponential() == plain.exponential());
+    }
+    REQUIRE((prepared.normals(count) == plain.normals(count)));
+  }
+}
+
 TEST_CASE("a seed gives the variates that saved runs were made with") {
   hs::Stream<double> stream(7, 3);
   hs::AuxiliaryNoise noise(7, 3);

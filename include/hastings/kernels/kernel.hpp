@@ -44,6 +44,15 @@ HASTINGS_IN_STEP void move_where(const Test& passed, Point& current, Point& cand
   current.pair_with(candidate, [&](auto& to, auto& from) { commit(passed, to, from); });
 }
 
+/// The accept rule, given its variate.
+template <RealType Real, class Point>
+HASTINGS_IN_STEP Step<Real> decide(const Real& exponential, const Real& log_ratio, Point& current,
+                                   Point& candidate) {
+  const auto accepted = less(-exponential, log_ratio);
+  move_where(accepted, current, candidate);
+  return {accepted, log_ratio};
+}
+
 }  // namespace detail
 
 /// A Markov transition. `init(scorer, point)` allocates a state whose member `current` is that
@@ -56,9 +65,7 @@ concept Kernel = PointScorer<S> && detail::HasCurrent<K, S> && detail::HasStep<K
 template <RealType Real, class Point>
 HASTINGS_IN_STEP Step<Real> accept_or_reject(const Real& log_ratio, Point& current,
                                              Point& candidate, Stream<Real>& stream) {
-  const auto accepted = detail::less(-stream.exponential(), log_ratio);
-  detail::move_where(accepted, current, candidate);
-  return {accepted, log_ratio};
+  return detail::decide(stream.exponential(), log_ratio, current, candidate);
 }
 
 }  // namespace hastings

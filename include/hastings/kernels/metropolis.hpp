@@ -30,9 +30,11 @@ HASTINGS_IN_STEP Step<typename S::Real> metropolis_step_from(typename S::Point& 
   } else {
     correction = proposal.propose(current.position, candidate.position, stream);
   }
+  // Taken first, since a density that had to outlive a refill would be summed in memory.
+  const auto exponential = stream.exponential();
   scorer.score(candidate);  // the current point is never scored again
-  return accept_or_reject(candidate.log_density - current.log_density + correction, current,
-                          candidate, stream);
+  return decide(exponential, candidate.log_density - current.log_density + correction, current,
+                candidate);
 }
 
 }  // namespace detail

@@ -57,6 +57,9 @@ HASTINGS_INLINE void commit(const Test& passed, Values& to, Values& from) {
   constexpr int size = Values::SizeAtCompileTime;
   if constexpr (std::same_as<Test, ScalarMask> && size > 1 && size <= 16) {
     commit_few<size>(passed, to.data(), from.data());
+  } else if constexpr (std::same_as<Test, ScalarMask> && size == Eigen::Dynamic) {
+    // Here a branch wins: a swap copies nothing, and a right guess lets the next step begin.
+    if (passed) to.swap(from);
   } else if constexpr (std::same_as<Test, ScalarMask> && size != 1) {
     // For many values, choosing where to copy from is cheaper than blending.
     const double* const sources[] = {to.data(), from.data()};

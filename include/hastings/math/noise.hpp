@@ -159,19 +159,18 @@ class NoiseRounds {
 
   /// The midpoints of 2^48 equal parts of (0, 1).
   HASTINGS_INLINE void uniforms(double* out) const {
-    Words words[4][registers];
-    draw(words);
-    for (Index which = 0; which < 2; ++which) {
-      for (Index k = 0; k < pairs_ / size; ++k) {
-        double* const to = out + first_of(k) + which * apart_;
-        double low[size];
-        simd::store_widened(signed_value(words[2 * which][k] >> 8), to);
-        simd::store_widened(signed_value(words[2 * which + 1][k] >> 8), low);
-        for (Index i = 0; i < size; i += simd::size<double>) {
-          simd::store(simd::load(to + i) * 0x1p-24 + (simd::load(low + i) + 0.5) * 0x1p-48, to + i);
+    for_each_register([&](Xoshiro::Part& part, Index k) {
+      for (Index which = 0; which < 2; ++which) {
+        // The top 24 bits of two words, and a 1, are the fraction of a double between 1 and 2.
+        const Words first = part() >> 8;
+        const Words lower = first << 28 | part() >> 8 << 4 | 8;
+        double* to = out + first_of(k) + which * apart_;
+        for (const auto values : simd::join_halves(lower, first >> 4 | 0x3ff00000U)) {
+          simd::store(values - 1.0, to);
+          to += simd::size<double>;
         }
       }
-    }
+    });
   }
 
  private:

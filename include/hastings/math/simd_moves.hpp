@@ -105,6 +105,20 @@ HASTINGS_INLINE void store_widened(Packet<float> packet, double* values) {
 #endif
 }
 
+/// The doubles that have these halves, which fill two registers.
+HASTINGS_INLINE std::array<Packet<double>, 2> join_halves(Packet<std::uint32_t> lower,
+                                                          Packet<std::uint32_t> upper) {
+  if constexpr (std::endian::native == std::endian::big) std::swap(lower, upper);
+  constexpr int count = size<std::uint32_t>;
+  return [&]<int... I>(std::integer_sequence<int, I...>) {
+    return std::array{std::bit_cast<Packet<double>>(
+                          __builtin_shufflevector(lower, upper, (I / 2 + I % 2 * count)...)),
+                      std::bit_cast<Packet<double>>(__builtin_shufflevector(
+                          lower, upper, ((count + I) / 2 + I % 2 * count)...))};
+  }
+  (std::make_integer_sequence<int, count>{});
+}
+
 /// Entries `at` and `at + 1` of a row for each element.
 HASTINGS_INLINE std::array<Packet<double>, 2> load_pairs(const double* const* rows, int at) {
 #if defined(EIGEN_VECTORIZE_AVX) && !defined(EIGEN_VECTORIZE_AVX512)

@@ -44,23 +44,34 @@ class NoiseBuffer {
 
   /// The next `count` variates, valid until the next call.
   HASTINGS_INLINE const Real* take(Index count) {
-    if (end_ - next_ < count) [[unlikely]] {
+    if (next_ > -count) [[unlikely]] {
       refill(count);
     }
     next_ += count;
-    return values_.data() + (next_ - count);
+    return values_.data() + limit_ + (next_ - count);
+  }
+
+  /// Puts the next check `Count` variates ahead. Given a constant, the compiler drops those
+  /// between.
+  template <Index Count>
+  HASTINGS_INLINE void prepare() {
+    if (unused_count() < Count) [[unlikely]] {
+      refill(Count);
+    }
+    limit_ += next_ + Count;
+    next_ = -Count;
   }
 
   void persist(Archive& archive) {
     for (Xoshiro& generator : generators_) archive(generator);
-    Vector<Real> unused(end_ - next_);
-    std::copy_n(values_.data() + next_, unused.size(), unused.data());
+    Vector<Real> unused(unused_count());
+    std::copy_n(values_.data() + limit_ + next_, unused.size(), unused.data());
     archive(unused);
     if (!archive.is_loading()) return;
     if (values_.size() < unused.size()) values_.resize(unused.size());
     std::copy_n(unused.data(), unused.size(), values_.data());
-    next_ = 0;
     end_ = unused.size();
+    limit_ = next_ = 0;
   }
 
  private:
@@ -69,26 +80,33 @@ class NoiseBuffer {
   static constexpr Index rounds = width == 1 ? 8 : 1;
   static constexpr Index block_size = rounds * round_size;
 
+  [[nodiscard]] HASTINGS_INLINE Index unused_count() const { return end_ - (limit_ + next_); }
+
   [[gnu::noinline, gnu::flatten]] void refill(Index count) {
-    reserve(count);
-    end_ -= next_;
-    // NOLINTNEXTLINE(bugprone-undefined-memory-manipulation): lanes are plain numbers
-    std::memmove(static_cast<void*>(values_.data()), values_.data() + next_,
-                 static_cast<std::size_t>(end_) * sizeof(Real));
-    next_ = 0;
-    for (; end_ < count; end_ += block_size) {
+    Index unused = unused_count();
+    if (unused < count) {
+      reserve(count);
+      // NOLINTNEXTLINE(bugprone-undefined-memory-manipulation): lanes are plain numbers
+      std::memmove(static_cast<void*>(values_.data()), values_.data() + (end_ - unused),
+                   static_cast<std::size_t>(unused) * sizeof(Real));
+      end_ = unused;
+    }
+    for (; unused < count; unused = end_ += block_size) {
       const NoiseRounds block(generators_.data(), width, rounds);
       auto* const out = reinterpret_cast<double*>(values_.data() + end_);
       if constexpr (Law == NoiseLaw::normal) block.normals(out);
       if constexpr (Law == NoiseLaw::exponential) block.exponentials(out);
       if constexpr (Law == NoiseLaw::uniform) block.uniforms(out);
     }
+    limit_ = end_;
+    next_ = -unused;
   }
 
   std::array<Xoshiro, width> generators_;
   Vector<Real> values_;
-  Index next_ = 0;
   Index end_ = 0;
+  Index limit_ = 0;  // where `take` must next look for more, at `end_` or before
+  Index next_ = 0;   // from `limit_`, so never positive
 };
 
 }  // namespace detail
@@ -106,9 +124,9 @@ class Stream {
         exponentials_(seed, first_chain, chains),
         uniforms_(seed, first_chain, chains),
         common_key_(detail::split_mix(seed, 2)) {
-    normals_.reserve(dimension);
-    exponentials_.reserve(1);
-    uniforms_.reserve(1);
+    normals_.reserve((std::max)(dimension, prepared));
+    exponentials_.reserve(prepared);
+    uniforms_.reserve(prepared);
   }
 
   HASTINGS_INLINE Real normal() { return *normals_.take(1); }
@@ -123,6 +141,13 @@ class Stream {
     return {normals_.take(count), count};
   }
 
+  /// Changes no variate, but lets the compiler vectorise straight code that takes the next few.
+  HASTINGS_INLINE void prepare() {
+    normals_.template prepare<prepared>();
+    exponentials_.template prepare<prepared>();
+    uniforms_.template prepare<prepared>();
+  }
+
   /// A uniform that is the same for all chains, for choices that lanes have to make together.
   HASTINGS_INLINE double common_uniform() {
     const auto top =
@@ -133,6 +158,8 @@ class Stream {
   void persist(Archive& archive) { archive(normals_, exponentials_, uniforms_, common_count_); }
 
  private:
+  static constexpr Index prepared = width_of<Real> == 1 ? 16 : 1;
+
   detail::NoiseBuffer<Real, detail::NoiseLaw::normal> normals_;
   detail::NoiseBuffer<Real, detail::NoiseLaw::exponential> exponentials_;
   detail::NoiseBuffer<Real, detail::NoiseLaw::uniform> uniforms_;

@@ -64,7 +64,7 @@ class BasicScorer {
       point.log_density = caller_(point.position, true);
     }
     if (!all(point.log_density < infinity)) [[unlikely]] {
-      report(point);
+      point.log_density = report(point);
     }
   }
 
@@ -82,7 +82,8 @@ class BasicScorer {
       std::conditional_t<sizeof(Point) <= 32 && PointShape::size != Eigen::Dynamic, Point,
                          const Point&>;
 
-  [[gnu::noinline, gnu::cold]] void report(ReportedPoint point) {
+  /// Hands the density back, since one that had to outlive the call would be summed in memory.
+  [[gnu::noinline, gnu::cold]] Real report(ReportedPoint point) {
     for (int i = 0; i < chains_; ++i) {
       const double value = lane(point.log_density, i);
       if (value < infinity) continue;
@@ -95,6 +96,7 @@ class BasicScorer {
                                 "or exclude it with a constraint");
       }
     }
+    return point.log_density;
   }
 
   Caller<UserTarget, Real, PointShape> caller_;

@@ -28,15 +28,19 @@ concept Takes = std::invocable<decltype(unwrapped(std::declval<const Function&>(
 /// Calls a draw of either form. `Given` is the present value, or nothing if the draw ignores it.
 template <class Function, class... Given>
 class Drawing {
+ public:
   static constexpr bool is_by_element = Takes<Function, const Given&..., Stream<double>&>;
 
- public:
   explicit Drawing(Function function) : function_(std::move(function)) {}
 
   template <RealType Real>
   void operator()(Vector<Real>& to, Stream<Real>& stream, const auto&... from) const {
     if constexpr (is_by_element) {
-      for (Index i = 0; i < to.size(); ++i) to[i] = unwrapped(function_)(from[i]..., stream);
+      Index i = 0;
+      if constexpr (std::same_as<Real, double>) {
+        for (; i + run <= to.size(); i += run) draw_run(to.data() + i, stream, from.data() + i...);
+      }
+      for (; i < to.size(); ++i) to[i] = unwrapped(function_)(from[i]..., stream);
     } else if constexpr (Takes<Function, decltype(from)..., Vector<Real>&, Stream<Real>&>) {
       static_assert(std::is_void_v<decltype(unwrapped(function_)(from..., to, stream))>,
                     "a draw that is handed `to` must fill it, and return nothing");
@@ -61,6 +65,18 @@ class Drawing {
   }
 
  private:
+  static constexpr int run = 8;
+
+  /// A few elements in straight code, which the compiler can vectorise as it can't a loop.
+  void draw_run(double* to, Stream<double>& stream, const auto*... from) const {
+    stream.prepare();
+    double values[run];
+    HASTINGS_UNROLL
+    for (int k = 0; k < run; ++k) values[k] = unwrapped(function_)(from[k]..., stream);
+    HASTINGS_UNROLL
+    for (int k = 0; k < run; ++k) to[k] = values[k];
+  }
+
   Function function_;
 };
 
@@ -74,6 +90,7 @@ class Symmetric {
  public:
   static constexpr bool symmetric = true;
   static constexpr bool vectorised = detail::is_vectorised<DrawStep>;
+  static constexpr bool sets_every_coordinate = detail::Drawing<DrawStep, double>::is_by_element;
 
   explicit Symmetric(DrawStep draw) : draw_(std::move(draw)) {}
 
@@ -98,6 +115,7 @@ class Asymmetric {
  public:
   static constexpr bool vectorised =
       detail::is_vectorised<DrawStep> && detail::is_vectorised<LogDensity>;
+  static constexpr bool sets_every_coordinate = detail::Drawing<DrawStep, double>::is_by_element;
 
   Asymmetric(DrawStep draw, LogDensity log_density)
       : draw_(std::move(draw)), log_density_(std::move(log_density)) {}
@@ -126,6 +144,7 @@ class Independence {
  public:
   static constexpr bool vectorised =
       detail::is_vectorised<DrawValue> && detail::is_vectorised<LogDensity>;
+  static constexpr bool sets_every_coordinate = detail::Drawing<DrawValue>::is_by_element;
 
   Independence(DrawValue draw, LogDensity log_density)
       : draw_(std::move(draw)), log_density_(std::move(log_density)) {}
