@@ -107,16 +107,21 @@ class OnColumns : public Composite {
   template <PointScorer S>
   Step<typename S::Real> step_from(typename S::Point& current, S& scorer, State<S>& state,
                                    Stream<typename S::Real>& stream) const {
-    auto& point = std::get<0>(state.parts).current;
-    point.whole = current;
-    point.log_density = current.log_density;
-    gather(current.position, columns_, point.position);
-    BlockScorer<S> inner{scorer, columns_, current};
-    const auto result = std::get<0>(parts).step(inner, std::get<0>(state.parts), stream);
-    hand_over(point.whole, current);
-    // A discrete parameter may have moved within its cell, which needs no score.
-    scatter(point.position, columns_, current.position);
-    return result;
+    const K& kernel = std::get<0>(parts);
+    auto& own = std::get<0>(state.parts);
+    if constexpr (requires { kernel.step_within(current, columns_, scorer, own, stream); }) {
+      return kernel.step_within(current, columns_, scorer, own, stream);
+    } else {
+      own.current.whole = current;
+      own.current.log_density = current.log_density;
+      gather(current.position, columns_, own.current.position);
+      BlockScorer<S> inner{scorer, columns_, current};
+      const auto result = kernel.step(inner, own, stream);
+      hand_over(own.current.whole, current);
+      // A discrete parameter may have moved within its cell, which needs no score.
+      scatter(own.current.position, columns_, current.position);
+      return result;
+    }
   }
 
   void persist(Archive& archive) {

@@ -47,7 +47,7 @@ class NaturalMove {
       for (Index j = 0; j < position.size(); ++j) to[j] = from[j] = position[j];
       return 0.0;
     }
-    free_ = position;
+    for (Index j = 0; j < position.size(); ++j) free_[j] = position[j];
     const Real log_jacobian = parameters.constrain(free_, from);
     to = from;
     return log_jacobian;
@@ -62,7 +62,7 @@ class NaturalMove {
       return 0.0;
     }
     const Real log_jacobian = set_free(parameters, stream);
-    position = free_;
+    for (Index j = 0; j < position.size(); ++j) position[j] = free_[j];
     return log_jacobian;
   }
 
@@ -148,7 +148,7 @@ struct NaturalMetropolis : OnNaturalScale {
     Real propose(const Position& from, Position& to, Stream<Real>& stream) const {
       if constexpr (std::same_as<Position, Vector<Real>>) {
         if (move.is_identity()) {
-          for (Index j = 0; j < from.size(); ++j) to[j] = from[j];
+          for (Index j = 0; !SetsEveryCoordinate<P> && j < from.size(); ++j) to[j] = from[j];
           draw(from, to, stream);
           return asymmetry(from, to);
         }
@@ -187,30 +187,49 @@ struct ExactDraw : OnNaturalScale {
   template <PointScorer S>
   Step<typename S::Real> step(S& scorer, NaturalState<S>& state,
                               Stream<typename S::Real>& stream) const {
-    fill(state.current.natural(), state, stream);
-    const auto log_jacobian = state.move.end(parameters, state.candidate.position, stream);
-    scorer.score(state.candidate);
-    const auto possible = state.candidate.log_density > -infinity;
-    if (all(possible)) [[likely]] {
-      hand_over(state.candidate, state.current);
-    } else {
-      refuse_unless_on_bound(state.move.to, !possible, !(log_jacobian > -infinity));
-      move_if<typename S::Real>(possible, state.current, state.candidate);
-    }
-    return {possible};
+    return redraw(state.current, state.candidate, state.candidate.position, scorer, state.move,
+                  stream);
+  }
+
+  /// The same where the block lies, which spares half the copies of a cheap step.
+  template <PointScorer S, class State>
+  Step<typename S::Real> step_within(typename S::Point& current, const Columns& columns, S& scorer,
+                                     State& state, Stream<typename S::Real>& stream) const {
+    auto& candidate = state.candidate.whole;
+    ColumnsOf<decltype(candidate.position)> block{candidate.position, columns};
+    return redraw(current, candidate, block, scorer, state.move, stream);
   }
 
   static void persist(Archive& archive) { archive.expect("kernel", "Gibbs"); }
 
-  template <class Values, class State, RealType Real>
-  void fill(const Values& x, State& state, Stream<Real>& stream) const {
-    Vector<Real>& to = state.move.to;
+  /// `block` is the part of the candidate's position that is drawn.
+  template <class Point, class Position, class S, RealType Real>
+  Step<Real> redraw(Point& current, Point& candidate, Position& block, S& scorer,
+                    NaturalMove<Real>& move, Stream<Real>& stream) const {
+    candidate.position = current.position;
+    fill(current.natural(), block, move, stream);
+    const Real log_jacobian = move.end(parameters, block, stream);
+    scorer.score(candidate);
+    const auto possible = candidate.log_density > -infinity;
+    if (all(possible)) [[likely]] {
+      hand_over(candidate, current);
+    } else {
+      move_if<Real>(possible, current, candidate);
+      refuse_unless_on_bound(move.to, !possible, !(log_jacobian > -infinity));
+    }
+    return {possible};
+  }
+
+  template <class Values, class Position, RealType Real>
+  void fill(const Values& x, const Position& block, NaturalMove<Real>& move,
+            Stream<Real>& stream) const {
+    Vector<Real>& to = move.to;
     Index size = 1;
     if constexpr (!Takes<DrawValues, const Values&, Stream<Real>&>) {
       static_assert(Takes<DrawValues, const Values&, Vector<Real>&, Stream<Real>&>,
                     "a Gibbs draw takes (const auto& x, auto& stream) and returns the new values, "
                     "or takes (const auto& x, auto& to, auto& stream) and fills `to`");
-      state.move.begin(parameters, state.current.position);
+      move.begin(parameters, block);
       unwrapped(draw)(x, to, stream);
       size = to.size();
     } else if constexpr (Number<decltype(unwrapped(draw)(x, stream))>) {

@@ -96,6 +96,16 @@ inline std::string free_name(const Parameters& parameters, Index column) {
   return free_names(parameters)[static_cast<std::size_t>(column)];
 }
 
+/// Some coordinates of a position, where they lie.
+template <class Position>
+struct ColumnsOf {
+  Position& position;
+  const Columns& columns;
+
+  [[nodiscard]] Index size() const { return std::ssize(columns); }
+  auto& operator[](Index i) const { return position[columns[static_cast<std::size_t>(i)]]; }
+};
+
 template <class Whole, class Part>
 HASTINGS_INLINE void gather(const Whole& whole, const Columns& columns, Part& part) {
   Index i = 0;
