@@ -112,11 +112,22 @@ TEST_CASE("a Poisson GLM has the factorials of counts of any size") {
       CAPTURE(largest, row);
       Eigen::VectorXd y = d.flags.cast<double>() * 3;
       y[row] = largest;
+      y.segment(1, 3) << 15, std::fmin(16, largest), std::fmin(17, largest);
       check_rows(
           d, [&](const auto& b) { return hs::poisson_log_glm_lpmf(y, d.X, b); },
           [&](Index i, double eta) { return hs::poisson_log_lpmf(y[i], eta); }, 1);
     }
   }
+}
+
+TEST_CASE("the unnormalised Poisson GLM lacks only the factorials") {
+  const Data d(67, 3);
+  const auto term = [&](Index i, double eta) { return d.counts[i] * eta - std::exp(eta); };
+  check_rows(
+      d, [&](const auto& b) { return hs::poisson_log_glm_lupmf(d.counts, d.X, b); }, term);
+  check_rows(
+      d, [&](const auto& b) { return hs::poisson_log_glm_lupmf(d.counts, d.X, 0.5, b); },
+      [&](Index i, double eta) { return term(i, eta + 0.5); });
 }
 
 TEST_CASE("no wrong outcome passes a GLM's quick checks") {
@@ -130,6 +141,7 @@ TEST_CASE("no wrong outcome passes a GLM's quick checks") {
       y[row] = wrong;
       CHECK_ERROR("must be 0 or 1", hs::bernoulli_logit_glm_lpmf(y, d.X, b));
       CHECK_ERROR("must be a count", hs::poisson_log_glm_lpmf(y, d.X, b));
+      CHECK_ERROR("must be a count", hs::poisson_log_glm_lupmf(y, d.X, b));
       if (!std::isfinite(wrong))
         CHECK_ERROR("must be finite", hs::normal_id_glm_lpdf(y, d.X, b, 1));
     }

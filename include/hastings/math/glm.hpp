@@ -114,7 +114,18 @@ RealOf<Alpha, B> poisson_log_glm_lpmf(const Y& y, const Matrix& X, const Alpha& 
   return kernel - detail::PoissonFamily::checked_log_factorials(counts);
 }
 
-/// The same three, where X holds the intercept's column if there is one.
+/// The same less the sum of log(y!), a constant that large counts make dear. Draws don't depend on
+/// it, but the evidence does.
+template <Outcomes Y, DesignMatrix Matrix, Numbers Alpha, Sequence B>
+RealOf<Alpha, B> poisson_log_glm_lupmf(const Y& y, const Matrix& X, const Alpha& alpha,
+                                       const B& b) {
+  const detail::Column<Y> counts(y);
+  const auto kernel = detail::glm<detail::PoissonFamily>(counts, X, alpha, b);
+  detail::PoissonFamily::check(counts, [](detail::packet::Doubles /*n*/) {});
+  return kernel;
+}
+
+/// The same four, where X holds the intercept's column if there is one.
 template <Outcomes Y, DesignMatrix Matrix, Sequence B, Number Sigma>
 RealOf<B, Sigma> normal_id_glm_lpdf(const Y& y, const Matrix& X, const B& b, const Sigma& sigma) {
   return normal_id_glm_lpdf(y, X, 0.0, b, sigma);
@@ -128,6 +139,11 @@ RealOf<B> bernoulli_logit_glm_lpmf(const Y& y, const Matrix& X, const B& b) {
 template <Outcomes Y, DesignMatrix Matrix, Sequence B>
 RealOf<B> poisson_log_glm_lpmf(const Y& y, const Matrix& X, const B& b) {
   return poisson_log_glm_lpmf(y, X, 0.0, b);
+}
+
+template <Outcomes Y, DesignMatrix Matrix, Sequence B>
+RealOf<B> poisson_log_glm_lupmf(const Y& y, const Matrix& X, const B& b) {
+  return poisson_log_glm_lupmf(y, X, 0.0, b);
 }
 
 }  // namespace hastings

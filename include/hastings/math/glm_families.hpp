@@ -21,7 +21,7 @@ HASTINGS_INLINE void for_each_packet(const Column<Y>& y, Visit visit) {
   for (Index i = 0; i + lane_count <= y.size(); i += lane_count) visit_all(y.sixteen(i));
   if (y.size() % lane_count == 0) return;
   const LastStep last(y.size());
-  visit_all(select(last.is_new, y.template step<lane_count>(last.first), 0.0));
+  visit_all(y.size() < lane_count ? y.few_rows() : select(last.is_new, y.sixteen(last.first), 0.0));
 }
 
 /// The bits that are set in any element.
@@ -55,10 +55,8 @@ struct NormalFamily {
   static bool allows(double y) { return std::isfinite(y); }
 
   template <RealType Y>
-  void add(const Y* y, const Lanes* eta, Index steps) {
-    Lanes sum = 0.0;
-    for (Index s = 0; s < steps; ++s) sum += square(y[s] - eta[s]);
-    squares += sum;
+  HASTINGS_INLINE void add(const Y& y, const Lanes& eta) {
+    squares += square(y - eta);
   }
 
   [[nodiscard]] Lanes total() const { return squares; }
@@ -118,30 +116,35 @@ struct PoissonFamily {
 
   static bool allows(double y) { return y >= 0 && !is_not_count(y); }
 
-  /// Checks the counts, and sums the logs of their factorials in the cheapest way that suits all.
-  template <class Y>
-  static double checked_log_factorials(const Column<Y>& y) {
-    using packet::Doubles, packet::Words;
+  /// Also shows `visit` each register of counts. Returns a bound that all are within.
+  template <class Y, class Visit>
+  HASTINGS_INLINE static std::uint64_t check(const Column<Y>& y, Visit visit) {
+    using packet::Words;
     Words counts{};
     Words fractions{};
-    Doubles sum{};
-    for_each_packet(y, [&](Doubles n) {
-      const Doubles shifted = n + 0x1p52;
+    for_each_packet(y, [&](packet::Doubles n) {
+      const packet::Doubles shifted = n + 0x1p52;
       counts |= std::bit_cast<Words>(shifted) ^ std::bit_cast<std::uint64_t>(0x1p52);
       fractions |= std::bit_cast<Words>(shifted - 0x1p52 - n);
-      if constexpr (simd::has_register_tables) {
-        sum += simd::look_up(log_factorials.data(), std::bit_cast<Words>(shifted));
-      }
+      visit(n);
     });
     const std::uint64_t bound = any_bits(counts);
     if (any_bits(fractions) != 0 || bound >> 52 != 0) check_each_outcome<PoissonFamily>(y);
-    if (simd::has_register_tables && bound < 16) return simd::total(sum);
-    if (bound < small_counts) return sum_small(y.size(), [&](Index i) { return y[i]; });
+    return bound;
+  }
 
-    sum = Doubles{};
-    for_each_packet(y, [&](Doubles n) { sum += log_factorial_if_large(n); });
-    const auto if_small = [&](Index i) { return packet::where(y[i] < small_counts, y[i], 0); };
-    return simd::total(sum) + sum_small(y.size(), if_small);
+  /// Checks the counts, and sums the logs of their factorials in the cheapest way that suits all.
+  template <class Y>
+  static double checked_log_factorials(const Column<Y>& y) {
+    packet::Doubles sum{};
+    const std::uint64_t bound = check(y, [&]([[maybe_unused]] packet::Doubles n) {
+      if constexpr (simd::has_register_tables) sum += small_log_factorial(n);
+    });
+    if (simd::has_register_tables && bound < 16) return simd::total(sum);
+    if (bound < small_counts) return sum_small(y);
+    sum = packet::Doubles{};
+    for_each_packet(y, [&](packet::Doubles n) { sum += log_factorial(n); });
+    return simd::total(sum);
   }
 
   template <RealType Y>
@@ -162,25 +165,26 @@ struct PoissonFamily {
   [[nodiscard]] Lanes total() const { return kernel; }
 
  private:
-  template <class Count>
-  HASTINGS_INLINE static double sum_small(Index size, Count count) {
-    const auto term = [&](Index i) { return log_factorials[static_cast<Index>(count(i))]; };
+  template <class Y>
+  HASTINGS_INLINE static double sum_small(const Column<Y>& y) {
+    const auto term = [&](Index i) { return log_factorials[static_cast<Index>(y[i])]; };
     double sum = 0;
     Index i = 0;
-    for (; i + 4 <= size; i += 4) sum += (term(i) + term(i + 1)) + (term(i + 2) + term(i + 3));
-    for (; i < size; ++i) sum += term(i);
+    for (; i + 4 <= y.size(); i += 4) sum += (term(i) + term(i + 1)) + (term(i + 2) + term(i + 3));
+    for (; i < y.size(); ++i) sum += term(i);
     return sum;
   }
 
-  /// By Stirling's series, or 0 for a small count.
-  HASTINGS_INLINE static packet::Doubles log_factorial_if_large(packet::Doubles n) {
+  /// From the table below 16, and else by Stirling's series.
+  HASTINGS_INLINE static packet::Doubles log_factorial(packet::Doubles n) {
+    constexpr auto& all = packet::stirling_series;
+    constexpr std::array series{all[0], all[1], all[2], all[3]};
     const auto [mantissa, exponent] = simd::factorise(n);
     const auto log_n = packet::log_of_parts(mantissa - 1.0, exponent);
     const auto inverse = 1.0 / n;
-    const auto rest =
-        inverse * (packet::stirling_series[0] + packet::stirling_series[1] * inverse * inverse);
+    const auto rest = inverse * packet::polynomial(inverse * inverse, series);
     const auto value = (n + 0.5) * (log_n - 1.0) + (rest + (log_root_two_pi + 0.5));
-    return packet::where(n < double{small_counts}, packet::Doubles{}, value);
+    return packet::where(n < 16.0, small_log_factorial(n), value);
   }
 };
 

@@ -30,10 +30,12 @@ class Column : public Reader<T> {
     if constexpr (RowsPerStep == 1 || !Reader<T>::varies) {
       return (*this)[first];
     } else {
-      const auto entry = [this](Index i) { return (*this)[i]; };
-      if (this->size() < lane_count) return gather_few_rows(this->size(), entry);
       return this->sixteen(first);
     }
+  }
+
+  [[nodiscard]] Lanes few_rows() const {
+    return gather_few_rows(this->size(), [this](Index i) { return (*this)[i]; });
   }
 };
 
@@ -68,24 +70,40 @@ template <class Matrix, class Alpha, class B>
 class LinearPredictor {
  public:
   static constexpr int rows_per_step = lane_count / width_of<RealOf<Alpha, B>>;
+  static constexpr Index most_steps = 32;
 
   LinearPredictor(const Matrix& X, const Alpha& alpha, const B& b)
       : matrix_(X), entries_(X.derived()), alpha_(alpha), b_(b) {}
 
-  /// Writes `count` steps from row `first` on.
-  void compute(Index first, Index count, Lanes* eta) const {
+  /// Calls `use(s, eta)` for each of `count` steps from row `first` on.
+  template <class Use>
+  HASTINGS_INLINE void compute(Index first, Index count, const Use& use) const {
     if constexpr (rows_per_step > 1 && has_packed_rows) {
-      if (matrix_.rows() >= lane_count && matrix_.cols() >= strip_size) {
-        return along_rows(first, count, eta);
+      if (matrix_.cols() >= strip_size) {
+        Lanes eta[most_steps];  // read later, since a load that spans two stores has to wait
+        along_rows(first, count, eta);
+        for (Index s = 0; s < count; ++s) use(s, eta[s]);
+        return;
       }
     }
     // Eight running sums hide the latency of a multiply-add, and still fit in the registers.
     constexpr int together = Lanes::packet_count < 8 ? 8 / Lanes::packet_count : 1;
     Index s = 0;
-    for (; s + together <= count; s += together) tile<together>(first + s * rows_per_step, eta + s);
+    for (; s + together <= count; s += together) tile<together>(first, s, use);
     if constexpr (together > 1) {
-      for (; s < count; ++s) tile<1>(first + s * rows_per_step, eta + s);
+      for (; s < count; ++s) tile<1>(first, s, use);
     }
+  }
+
+  /// All the rows, where they don't fill a step.
+  [[nodiscard]] Lanes few_rows() const {
+    return gather_few_rows(matrix_.rows(), [this](Index i) {
+      double sum = alpha_[i];
+      for (Index j = 0; j < matrix_.cols(); ++j) {
+        sum += b_[j] * static_cast<double>(entries_.coeff(i, j));
+      }
+      return sum;
+    });
   }
 
  private:
@@ -139,33 +157,30 @@ class LinearPredictor {
     return strip_of(entry, std::make_integer_sequence<int, strip_size>{});
   }
 
-  template <int Steps>
-  HASTINGS_INLINE void tile(Index first, Lanes* eta) const {
+  template <int Steps, class Use>
+  HASTINGS_INLINE void tile(Index origin, Index step, const Use& use) const {
+    const Index first = origin + step * rows_per_step;
     Lanes sums[Steps];
     HASTINGS_UNROLL
     for (int s = 0; s < Steps; ++s) {
       sums[s] = alpha_.template step<rows_per_step>(first + s * rows_per_step);
     }
-    // Only a lone step can reach beyond the last row.
-    const bool whole = Steps > 1 || matrix_.rows() >= lane_count;
     for (Index j = 0; j < matrix_.cols(); ++j) {
       const Lanes coefficient = b_[j];
       HASTINGS_UNROLL
       for (int s = 0; s < Steps; ++s) {
-        sums[s] = multiply_add(coefficient, entries(first + s * rows_per_step, j, whole), sums[s]);
+        sums[s] = multiply_add(coefficient, entries(first + s * rows_per_step, j), sums[s]);
       }
     }
     HASTINGS_UNROLL
-    for (int s = 0; s < Steps; ++s) eta[s] = by_registers(sums[s]);
+    for (int s = 0; s < Steps; ++s) use(step + s, sums[s]);
   }
 
-  [[nodiscard]] HASTINGS_INLINE Lanes entries(Index first, Index j,
-                                              [[maybe_unused]] bool whole) const {
+  [[nodiscard]] HASTINGS_INLINE Lanes entries(Index first, Index j) const {
     if constexpr (rows_per_step == 1) {
       return entries_.coeff(first, j);
     } else {
       const auto entry = [&](Index i) { return static_cast<double>(entries_.coeff(i, j)); };
-      if (!whole) return gather_few_rows(matrix_.rows(), entry);
       if constexpr (has_packed_columns<Matrix>()) {
         return load_rows(matrix_.data() + j * matrix_.colStride() + first);
       }
@@ -191,31 +206,42 @@ struct LastStep {
   }
 };
 
-/// The sum over all rows of what `Family` makes of y and alpha + X b. A `Family` has
-/// `add(y, eta, steps)`, `total()`, and a `neutral_eta` that adds nothing where y is 0.
+/// The sum over all rows of what `Family` makes of y and alpha + X b. A `Family` has `total()`, a
+/// `neutral_eta` that adds nothing where y is 0, and `add(y, eta, steps)` for a block of steps. One
+/// whose terms cost less than storing them would has `add(y, eta)` instead.
 template <class Family, class Y, class Matrix, class Alpha, class B>
 RealOf<Alpha, B> sum_rows(const Column<Y>& y, const Matrix& X, const Alpha& alpha, const B& b) {
-  const LinearPredictor<Matrix, Alpha, B> predictor(X, alpha, b);
-  constexpr int rows_per_step = LinearPredictor<Matrix, Alpha, B>::rows_per_step;
-  constexpr Index block = rows_per_step == 1 ? 32 : 8;  // leaves the cache to X
+  using Predictor = LinearPredictor<Matrix, Alpha, B>;
+  const Predictor predictor(X, alpha, b);
+  constexpr int rows_per_step = Predictor::rows_per_step;
+  using Outcome = std::conditional_t<rows_per_step == 1, double, Lanes>;
+  constexpr bool is_buffered = !requires(Family family) { family.add(0.0, Lanes()); };
+  // Short buffers leave the cache to X.
+  constexpr Index block = rows_per_step > 1 && is_buffered ? 8 : Predictor::most_steps;
   const Index steps = X.rows() / rows_per_step;
 
-  Lanes eta[block];
-  std::conditional_t<rows_per_step == 1, double, Lanes> outcomes[block];
-  const auto fill = [&](Index first, Index count) {
-    predictor.compute(first, count, eta);
-    for (Index s = 0; s < count; ++s) {
-      outcomes[s] = y.template step<rows_per_step>(first + s * rows_per_step);
+  Family family;
+  [[maybe_unused]] Lanes etas[is_buffered ? block : 1];
+  [[maybe_unused]] Outcome outcomes[is_buffered ? block : 1];
+  const auto take = [&](Index s, const Outcome& outcome, const Lanes& eta)
+      __attribute__((always_inline)) {
+    if constexpr (is_buffered) {
+      outcomes[s] = by_registers(outcome);
+      etas[s] = by_registers(eta);
+    } else {
+      family.add(outcome, eta);
     }
   };
 
   // Starting afresh every 992 steps keeps a product of factors up to 2 finite, and sums precise.
   Lanes sum = 0.0;
-  Family family;
   for (Index s = 0; s < steps; s += block) {
     const Index count = (std::min)(block, steps - s);
-    fill(s * rows_per_step, count);
-    family.add(outcomes, eta, count);
+    predictor.compute(
+        s * rows_per_step, count, [&](Index k, const Lanes& eta) __attribute__((always_inline)) {
+          take(k, y.template step<rows_per_step>((s + k) * rows_per_step), eta);
+        });
+    if constexpr (is_buffered) family.add(outcomes, etas, count);
     if ((s + block) % 992 == 0) sum += std::exchange(family, Family{}).total();
   }
 
@@ -224,10 +250,19 @@ RealOf<Alpha, B> sum_rows(const Column<Y>& y, const Matrix& X, const Alpha& alph
   } else {
     if (X.rows() % lane_count != 0) {
       const LastStep last(X.rows());
-      fill(last.first, 1);
-      outcomes[0] = select(last.is_new, outcomes[0], 0.0);
-      eta[0] = select(last.is_new, eta[0], Family::neutral_eta);
-      family.add(outcomes, eta, 1);
+      const auto take_new = [&](const Lanes& outcome, const Lanes& eta)
+          __attribute__((always_inline)) {
+        take(0, select(last.is_new, outcome, 0.0), select(last.is_new, eta, Family::neutral_eta));
+      };
+      if (steps == 0) {
+        take_new(y.few_rows(), predictor.few_rows());
+      } else {
+        predictor.compute(
+            last.first, 1, [&](Index /*k*/, const Lanes& eta) __attribute__((always_inline)) {
+              take_new(y.sixteen(last.first), eta);
+            });
+      }
+      if constexpr (is_buffered) family.add(outcomes, etas, 1);
     }
     return total(sum + family.total());
   }
