@@ -23,15 +23,22 @@ HASTINGS_INLINE double log(double x) {
   if constexpr (!simd::vectorises_plain_loops) return std::log(x);
   constexpr auto one = std::bit_cast<std::uint64_t>(1.0);
   constexpr auto lowest = std::bit_cast<std::uint64_t>(0.7071067811865476);
-  // A subnormal is first multiplied by 2^64. The rest is as in `simd::factorise`.
-  const std::uint64_t boost = (bits_of(x) - bits_of(0x1p-1022)) >> 63 << 6;
+  // The bits of x * 2^64, with an exponent that can't overflow. The rest is as in
+  // `simd::factorise`.
+  const std::uint64_t bits = bits_of(x);
+  const std::uint64_t raised = bits + (std::uint64_t{64} << 52);
+  const std::uint64_t is_subnormal = -((bits - bits_of(0x1p-1022)) >> 63);
   const std::uint64_t shifted =
-      bits_of(x * std::bit_cast<double>(one + (boost << 52))) + (one - lowest);
+      raised + ((bits_of(x * 0x1p64) - raised) & is_subnormal) + (one - lowest);
   const auto mantissa = std::bit_cast<double>((shifted & 0xfffffffffffffU) + lowest);
-  const auto biased = std::bit_cast<double>((shifted >> 52) + bits_of(0x1p52 + 64) - boost);
-  const double edge = x == 0 ? -infinity : (x == infinity ? x : not_a_number);
-  const bool is_usual = bits_of(x) - 1 < bits_of(infinity) - 1;
-  return packet::log_of_parts(mantissa - 1, biased - (0x1p52 + 1087)) + (is_usual ? 0.0 : edge);
+  // The edges go by way of the exponent. A scalar loop branches round this, as it is all integers.
+  std::uint64_t biased = (shifted >> 52) | bits_of(0x1p52);
+  if (bits - 1 >= bits_of(infinity) - 1) [[unlikely]] {
+    const std::uint64_t is_zero = bits << 1 == 0;
+    const std::uint64_t is_undefined = std::uint64_t{bits != bits_of(infinity)} - is_zero;
+    biased = bits_of(infinity) | is_zero << 63 | is_undefined << 51;
+  }
+  return packet::log_of_parts(mantissa - 1, std::bit_cast<double>(biased) - (0x1p52 + 1087));
 }
 
 HASTINGS_INLINE double log1p_exp(double x) {
