@@ -1,6 +1,7 @@
-// Users' own moves and delayed acceptance beside hand-written loops, in ns per step in ten
-// dimensions, and whole jobs of the other features at two sizes, in seconds.
+// Users' own moves, delayed acceptance and the stretch move beside hand-written loops, in ns per
+// step, and whole jobs of the other features at two sizes, in seconds.
 #include <random>
+#include <vector>
 
 #include "measure.hpp"
 
@@ -40,9 +41,9 @@ struct Dice {
 };
 
 /// Times `step(x, y, dice)`, where `y` is scratch.
-void add_hand_loop(const std::string& name, const auto& step) {
+void add_hand_loop(const std::string& name, const auto& step, Index size = dimension) {
   add_measure(name + "/hand-loop", 1, [=] {
-    VectorXd x = VectorXd::Zero(dimension);
+    VectorXd x = VectorXd::Zero(size);
     VectorXd y = x;
     Dice dice;
     const double seconds = seconds_for([&] {
@@ -55,12 +56,13 @@ void add_hand_loop(const std::string& name, const auto& step) {
 }
 
 /// Like the hand-written loops, these runs keep next to no draws.
-void add_kernel(const std::string& name, const auto& plain, const auto& on_lanes) {
+void add_kernel(const std::string& name, const auto& plain, const auto& on_lanes,
+                Index size = dimension) {
   const auto add = [&](const char* variant, const auto& target, const auto& kernel, int chains) {
     const hs::Options options{
         .chains = chains, .warmup = 0, .draws = 8, .thin = transitions / chains / 8, .seed = 1};
     add_measure(name + variant, chains, [=] {
-      const VectorXd start = VectorXd::Zero(dimension);
+      const VectorXd start = VectorXd::Zero(size);
       return 1e9 / transitions *
              seconds_for([&] { return hs::sample(target, start, kernel, options); });
     });
@@ -80,12 +82,15 @@ void add_steps() {
     lp = next;
   });
 
-  add_kernel("gibbs", hs::Gibbs{"x", redraw}, hs::Gibbs{"x", hs::vectorised(redraw)});
-  add_hand_loop("gibbs", [](VectorXd& x, VectorXd& /*y*/, Dice& dice) {
+  const auto exact_step = [](VectorXd& x, VectorXd& /*y*/, Dice& dice) {
     redraw(x, x, dice);
     benchmark::DoNotOptimize(x.data());
     benchmark::ClobberMemory();
-  });
+  };
+  for (const auto& [name, size] : {std::pair{"gibbs", dimension}, {"gibbs1", 1}}) {
+    add_kernel(name, hs::Gibbs{"x", redraw}, hs::Gibbs{"x", hs::vectorised(redraw)}, size);
+    add_hand_loop(name, exact_step, size);
+  }
 
   const hs::RandomWalk walk{0.6};
   add_kernel("delayed", hs::DelayedAcceptance{cheap, walk},
@@ -99,6 +104,29 @@ void add_steps() {
     x.swap(y);
     rough = next_rough;
     rest = next_rest;
+  });
+}
+
+void add_stretch() {
+  constexpr std::size_t count = 3 * dimension;
+  std::vector<VectorXd> walkers(count, VectorXd::Zero(dimension));
+  std::vector<double> lps;
+  hs::Stream<double> stream(1);
+  for (VectorXd& walker : walkers) {
+    redraw(walker, walker, stream);
+    lps.push_back(series(walker));
+  }
+  add_kernel("stretch", hs::Ensemble{}, hs::Ensemble{});
+  add_hand_loop("stretch", [=, k = count](VectorXd& /*x*/, VectorXd& y, Dice& dice) mutable {
+    k = k + 1 < count ? k + 1 : 0;
+    auto other = static_cast<std::size_t>(static_cast<Index>(dice.uniform() * (count - 1)));
+    other += other >= k ? 1 : 0;
+    const double z = hs::square(dice.uniform() + 1) / 2;
+    y = walkers[other] + z * (walkers[k] - walkers[other]);
+    const double next = series(y);
+    if (!(std::log(dice.uniform()) < next - lps[k] + (dimension - 1) * std::log(z))) return;
+    walkers[k].swap(y);
+    lps[k] = next;
   });
 }
 
@@ -165,6 +193,6 @@ void add_jobs() {
   add_sizes("bags", 5, 20, [](Index size) { return time_subsets(hs::LittleBootstraps{}, size); });
 }
 
-const bool features_are_registered = (add_steps(), add_jobs(), true);
+const bool features_are_registered = (add_steps(), add_stretch(), add_jobs(), true);
 
 }  // namespace

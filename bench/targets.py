@@ -24,7 +24,7 @@ ANSWERS = ("pima-ess", "schools-ess")
 ESTIMATED = ("re", "sv")
 STRETCH = ("stretch-ar10", "stretch-pima")
 WIDE = ("well1", "ring3", "lattice30", "lattice1000", "scales20", "survival300", "survival3000",
-        "counts300", "counts3000")
+        "counts300", "counts3000", "large-counts300", "linear300")
 
 WORKLOADS = {
     **dict.fromkeys(WALKS, Workload("ns", {"vectorised/16": 4, "vectorised/256": 4,
@@ -49,7 +49,8 @@ WORKLOADS = {
                          is_ratio=True),
     "stretch-ar10": Workload("ns", {"vectorised/16": 20}),
     "stretch-pima": Workload("ns", {"glm/16": 3}),
-    **dict.fromkeys(("own-step", "gibbs", "delayed"), Workload("ns", baseline="hand-loop/1")),
+    **dict.fromkeys(("own-step", "gibbs", "gibbs1", "delayed", "stretch"),
+                    Workload("ns", baseline="hand-loop/1")),
     **dict.fromkeys(("jobs", "growth"), Workload("s")),
     "progress": Workload("x", {"callback/16": 1.01}, is_ratio=True),
     "csv": Workload("ns", {"stan/4": 3, "tidy/4": 3}, baseline="fprintf/4"),

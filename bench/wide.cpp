@@ -45,6 +45,23 @@ void add_data(long rows) {
   add_sizes<12>("counts" + std::to_string(rows), counts, glm, wide::data_walk(rows));
 }
 
+template <int D, class Generic>
+void add_glm(const std::string& name, const Generic& glm) {
+  add_wide(name, hs::vectorised(glm), Eigen::Matrix<double, D, 1>::Zero().eval(),
+           wide::data_walk(300));
+}
+
+void add_glms() {
+  const wide::Counts large(300, wide::large_count);
+  add_glm<12>("large-counts300/lpmf",
+              [=](const auto& b) { return hs::poisson_log_glm_lpmf(large.y, large.X, b); });
+  add_glm<12>("large-counts300/lupmf",
+              [=](const auto& b) { return hs::poisson_log_glm_lupmf(large.y, large.X, b); });
+  const wide::Linear linear(300);
+  add_glm<4>("linear300/glm",
+             [=](const auto& b) { return hs::normal_id_glm_lpdf(linear.y, linear.X, b, 1); });
+}
+
 const bool wide_is_registered = [] {
   using wide::lattice, wide::lattice_walk;
   add_paths("well1", "fixed", wide::well, wide::well, 0.0, wide::well_walk);
@@ -56,6 +73,7 @@ const bool wide_is_registered = [] {
             hs::Parameters{{"x", Eigen::VectorXd::Ones(20), hs::positive}}, wide::scales_walk);
   add_data(300);
   add_data(3000);
+  add_glms();
 
   const auto add_option = [](const std::string& name, const hs::Options& options) {
     add_wide("lattice30/" + name, hs::vectorised(lattice), Eigen::VectorXd::Zero(30).eval(),

@@ -59,21 +59,36 @@ struct Survival {
   }
 };
 
-/// A Poisson regression with twelve coefficients.
+/// A Poisson regression with twelve coefficients, and counts below `limit`.
 struct Counts {
   Eigen::Matrix<double, Eigen::Dynamic, 12> X;
   Eigen::VectorXd y;
   mutable Eigen::VectorXd eta;
 
-  explicit Counts(long rows) : X(rows, 12), y(rows), eta(rows) {
+  explicit Counts(long rows, double limit = 3) : X(rows, 12), y(rows), eta(rows) {
     for (long i = 0; i < X.size(); ++i) X(i) = i < rows ? 1 : scatter(double(i));
-    for (long i = 0; i < rows; ++i) y[i] = std::floor(1.5 + 1.5 * scatter(double(i)));
+    for (long i = 0; i < rows; ++i) y[i] = std::floor(limit / 2 * (1 + scatter(double(i))));
   }
 
   double operator()(const auto& b) const {
     eta.noalias() = X.lazyProduct(b.template head<12>());
     return y.dot(eta) - eta.array().exp().sum();
   }
+};
+
+inline constexpr double large_count = 1500;
+
+/// A linear regression with four coefficients, and noise of sd 1.
+struct Linear {
+  Eigen::Matrix<double, Eigen::Dynamic, 4> X;
+  Eigen::VectorXd y;
+
+  explicit Linear(long rows) : X(rows, 4), y(rows) {
+    for (long i = 0; i < X.size(); ++i) X(i) = i < rows ? 1 : scatter(double(i));
+    for (long i = 0; i < rows; ++i) y[i] = scatter(double(i));
+  }
+
+  double operator()(const auto& b) const { return -(y - X.lazyProduct(b)).squaredNorm() / 2; }
 };
 
 }  // namespace wide

@@ -27,4 +27,6 @@ int main(int argc, char** argv) {
     run.operator()<12>(("counts" + std::to_string(rows)).c_str(), wide::data_walk(rows),
                        wide::Counts(rows));
   }
+  run.operator()<12>("large-counts300", wide::data_walk(300), wide::Counts(300, wide::large_count));
+  run.operator()<4>("linear300", wide::data_walk(300), wide::Linear(300));
 }
