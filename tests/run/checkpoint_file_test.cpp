@@ -128,6 +128,37 @@ TEST_CASE("a checkpoint of another model or other settings is refused") {
   CHECK(contents(path) == before);
 }
 
+TEST_CASE("a start and a covariance may differ by another build's rounding, but by no more") {
+  const testing::TemporaryFolder folder;
+  const auto resume = [&](double start_error, double covariance_error, int draws) {
+    const Eigen::Matrix2d covariance{{1, 0.1 + covariance_error}, {0.1 + covariance_error, 0.3}};
+    return hs::sample(hs::vectorised(Model{}),
+                      hs::Parameters{{"mu", start_error}, {"sigma", 1.0, hs::positive}},
+                      hs::Metropolis{hs::RandomWalk{covariance}},
+                      {.draws = draws, .seed = 1, .checkpoint = folder / "run"});
+  };
+  resume(0, 0, 10);
+  const hs::Fit resumed = resume(1e-15, 1e-15, 30);
+  CHECK_ERROR("another start", resume(1e-8, 0, 30));
+  CHECK_ERROR("another kernel", resume(0, 1e-8, 30));
+  fs::remove(folder / "run");
+  check_same_fit(resumed, resume(0, 0, 30));
+}
+
+TEST_CASE("settings within settings may differ by rounding too") {
+  struct Part {
+    Eigen::Vector2d sds;
+    void persist(hs::Archive& archive) const { archive.expect("sds", sds); }
+  };
+  const auto load = [](const Part& part) {
+    hs::Archive saved;
+    saved.expect_all("parts", Part{{3, 4}}, Part{{1, 2}});
+    hs::Archive(saved.written()).expect_all("parts", Part{{3, 4}}, part);
+  };
+  CHECK_NOTHROW(load({{1, 2 + 1e-15}}));
+  CHECK_ERROR("another parts", load({{1, 2 + 1e-8}}));
+}
+
 TEST_CASE(
     "a path that can't be used is an error before any work, and a failed call leaves no file") {
   const testing::TemporaryFolder folder;

@@ -63,7 +63,9 @@ struct MethodOnSubsets {
                  const Options& options) {
     if constexpr (is_posterior_of_rows<std::remove_const_t<T>>) {
       Plan plan(options, parameters.size(), lane_count);
-      const std::string kernel = kernel_bytes(settings) + message(target.likelihood.size());
+      Archive kernel = settings_of(settings);
+      std::string rows = message(target.likelihood.size());
+      kernel.bytes(rows.data(), rows.size());
       const RunSetup setup{options, plan, parameters, kernel, shards_of(target)};
       return supervise(setup, [&](Supervisor& supervisor) {
         const RowModel<Lanes> model(PointShape{}, target, parameters);

@@ -15,6 +15,7 @@
 
 #include "hastings/math/message.hpp"
 #include "hastings/math/vector.hpp"
+#include "hastings/math/written_matrices.hpp"
 
 namespace hastings {
 
@@ -77,21 +78,21 @@ class Archive {
   template <class Value>
   void expect(std::string_view name, const Value& value) {
     if constexpr (std::convertible_to<const Value&, std::string_view>) {
-      expect_bytes(name, value, value);
+      expect_text(name, value);
     } else if constexpr (detail::Arithmetic<Value>) {
-      const std::string text = detail::message(+value);
-      expect_bytes(name, text, text);
+      expect_text(name, detail::message(+value));
     } else {
       expect_all(name, value);
     }
   }
 
-  /// The same for settings that are compared as bytes, and not shown in the refusal.
+  /// The same for settings that are not shown in the refusal. They are compared as bytes, but
+  /// matrices of doubles may differ by rounding, as they do between builds.
   template <class... Values>
   void expect_all(std::string_view name, const Values&... values) {
     Archive inner;
     inner(const_cast<Values&>(values)...);  // saving changes nothing
-    expect_bytes(name, inner.written_, {});
+    expect_archive(name, inner);
   }
 
   /// Refuses the checkpoint as damaged unless what has been loaded makes sense.
@@ -120,13 +121,26 @@ class Archive {
     return static_cast<std::size_t>(value);
   }
 
-  [[gnu::noinline]] void expect_bytes(std::string_view name, std::string_view now,
-                                      std::string_view shown) {
+  [[gnu::noinline]] void expect_text(std::string_view name, std::string_view now) {
     std::string saved(now);
     one(saved);
     if (saved == now) return;
-    if (shown.empty() || saved.size() > 200) detail::refuse("it was made with another ", name);
-    detail::refuse("it was made with ", name, " ", saved, ", but this call has ", shown);
+    if (now.empty() || saved.size() > 200) detail::refuse("it was made with another ", name);
+    detail::refuse("it was made with ", name, " ", saved, ", but this call has ", now);
+  }
+
+  [[gnu::noinline]] void expect_archive(std::string_view name, Archive& now) {
+    if (!is_loading_) return one(now);
+    std::string saved;
+    one(saved);
+    if (!now.matrices_.match(saved, now.written_))
+      detail::refuse("it was made with another ", name);
+  }
+
+  /// Saves what another archive has written, as a string.
+  void one(Archive& inner) {
+    one(inner.written_);
+    matrices_.add_all(inner.matrices_, written_.size() - inner.written_.size());
   }
 
   template <class T>
@@ -200,10 +214,14 @@ class Archive {
                 (rows == 0 || columns <= std::ssize(unread_) / Index{item_bytes} / rows),
             "a matrix has the wrong shape");
     value.resize(rows, columns);
+    if (std::same_as<typename T::Scalar, double> && !is_loading_) {
+      matrices_.add(written_.size(), static_cast<std::size_t>(value.size()));
+    }
     bytes(value.data(), static_cast<std::size_t>(value.size()) * item_bytes);
   }
 
   std::string written_;
+  detail::WrittenMatrices matrices_;
   std::string_view unread_;
   bool is_loading_ = false;
 };

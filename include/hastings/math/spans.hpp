@@ -120,7 +120,7 @@ inline double scatter(Input values) { return squares(values, mean(values)); }
 
 [[gnu::noinline]] inline void add_scaled(Output y, double factor, Input x) {
   update(y, x, [=](auto old, auto added) {
-    // Clang would fuse one statement, and checkpoints know a given covariance by its factor's bits.
+    // Clang would fuse one statement, and a saved tape knows its points by their bits.
     const auto term = factor * added;
     return old + term;
   });

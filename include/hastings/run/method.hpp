@@ -20,7 +20,8 @@ struct Defaults {
 template <class PointShape, class T, class K>
 Fit run_chains(T& target, const Parameters& parameters, const K& kernel, const Options& options) {
   Plan plan(options, parameters.size(), Defaults<std::remove_const_t<T>>::chains);
-  const RunSetup setup{options, plan, parameters, kernel_bytes(kernel), shards_of(target)};
+  const Archive settings = settings_of(kernel);
+  const RunSetup setup{options, plan, parameters, settings, shards_of(target)};
   return supervise(setup, [&](Supervisor& supervisor) {
     check_derived(parameters, options.derived);
     Chains<T, PointShape, runs_on_lanes<std::remove_const_t<T>> && WorksOnLanes<K>> chains(

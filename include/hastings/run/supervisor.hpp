@@ -31,7 +31,7 @@ struct RunSetup {
   Plan& plan;
   const Parameters& parameters;
   /// The kernel's settings, which a checkpoint has to share.
-  std::string kernel;
+  const Archive& kernel;
   /// The ranks over which the target's rows are sharded.
   Ranks* shards = nullptr;
 
@@ -39,10 +39,10 @@ struct RunSetup {
 };
 
 template <class K>
-std::string kernel_bytes(const K& kernel) {
+Archive settings_of(const K& kernel) {
   Archive archive;
   if constexpr (Persistent<K>) archive(const_cast<K&>(kernel));  // saving changes nothing
-  return archive.written();
+  return archive;
 }
 
 template <class T>
