@@ -154,8 +154,11 @@ HASTINGS_IN_STEP auto taped(const Points& points, const Compute& compute) {
   }
   Value value = compute();
   if (track != nullptr) [[unlikely]] {
-    const Value copy = value;
+    // A value that outlived the call would keep the target's running sum out of registers.
+    Value copy = value;
     track->record(&copy, sizeof copy);
+    asm("" : "+m"(copy));
+    value = copy;
     current_track = track;
   }
   return value;
