@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21...3.31)
-project(hastings VERSION 0.2.0 LANGUAGES CXX
+project(hastings VERSION 0.2.1 LANGUAGES CXX
         DESCRIPTION "Header-only Markov chain Monte Carlo on SIMD lanes")
 
 option(HASTINGS_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
