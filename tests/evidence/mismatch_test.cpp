@@ -78,6 +78,24 @@ TEST_CASE("so does a fit of a model that differs only where it has no draws", "[
   }
 }
 
+TEST_CASE("a wary bridge that spans a valley costs the learnt mean nothing", "[evidence]") {
+  MatrixXd values = normal_draws(8000, 1);
+  for (Index i = 0; i < values.rows(); ++i) values(i) += i % 2 == 0 ? -10 : 10;
+  const hs::Evidence z =
+      hs::learnt_harmonic_mean(testing::two_modes.target, hs::ExternalDraws{values, 4});
+  check_right(testing::two_modes, z);
+  CHECK(z.std_error() < 0.015);
+}
+
+TEST_CASE("an error that a gap has widened is not trusted beyond the usual limit", "[evidence]") {
+  hs::detail::LogEstimate result{0, 0.01};
+  hs::detail::allow_for_stray_draws(result, {1, 0.01, {"unsound"}});
+  CHECK(result.error == 0.01);
+  hs::detail::allow_for_stray_draws(result, {1, 0.01});
+  CHECK(result.error > 1);
+  CHECK_CONTAINS(result.doubts.at(0), "another model");
+}
+
 TEST_CASE("a lone chain, whose one log density shows nothing, is checked too", "[evidence]") {
   const hs::Fit fit = normals_at(0, 1, 2).fit({.chains = 1, .draws = 20'000, .seed = 1});
   check_right(normals_at(0, 1, 2), hs::evidence(normals_at(0, 1, 2).target, fit));

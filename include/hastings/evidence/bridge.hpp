@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <functional>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -45,8 +46,34 @@ LogEstimate solve_bridge(const LogRatios& ratios, double share) {
   return result;
 }
 
-/// Against a Gaussian fitted to the first halves; empty if they have no spread. Unless `proposals`
-/// is given, there is one for each draw.
+/// Fills a point in each lane with a draw from some density.
+using DrawPoints = std::function<void(Stream<Lanes>&, Vector<Lanes>&)>;
+
+/// `log_ratio(x, wanted, target(x))` at the second halves, and at new points: one for each draw,
+/// unless `proposals` is given.
+template <class Real, class LogRatio>
+LogRatios log_ratios(const Integrand& target, const LogRatio& log_ratio,
+                     const FreeDraws<Real>& draws, const DrawPoints& draw,
+                     std::optional<Index> proposals, std::uint64_t seed) {
+  Values at_draws = draws.evaluate(
+      [&](const Vector<Real>& x, const Mask& wanted) {
+        const Lanes height = target(x, wanted);  // a draw must be possible, whatever its image is
+        return select(height > -infinity, log_ratio(x, wanted, height), height);
+      },
+      draws.second_halves());
+
+  Stream<Real> stream = stream_for<Real>(seed, Purpose::bridge);
+  Vector<Real> x(draws.dimension());
+  Values at_proposals =
+      by_blocks(proposals.value_or(std::ssize(at_draws)), [&](Index /*first*/, int count) {
+        draw(stream, x);
+        const Mask wanted = first_lanes(count);
+        return log_ratio(x, wanted, target(x, wanted));
+      });
+  return {std::move(at_draws), draws.chains(), std::move(at_proposals)};
+}
+
+/// Against a Gaussian fitted to the first halves; empty if they have no spread.
 template <class Real = Lanes>
 LogRatios ratios_to_gaussian(const Integrand& target, const FreeDraws<Real>& draws, bool warp,
                              std::optional<Index> proposals, std::uint64_t seed) {
@@ -62,22 +89,10 @@ LogRatios ratios_to_gaussian(const Integrand& target, const FreeDraws<Real>& dra
     }
     return height - gaussian->log_density(x);
   };
-  Values at_draws = draws.evaluate(
-      [&](const Vector<Real>& x, const Mask& wanted) {
-        const Lanes height = target(x, wanted);  // a draw must be possible, whatever its image is
-        return select(height > -infinity, log_ratio(x, wanted, height), height);
-      },
-      draws.second_halves());
-
-  Stream<Real> stream = stream_for<Real>(seed, Purpose::bridge);
-  Vector<Real> x(draws.dimension());
-  Values at_proposals =
-      by_blocks(proposals.value_or(std::ssize(at_draws)), [&](Index /*first*/, int count) {
-        gaussian->place(1.0, stream.normals(x.size()), x);
-        const Mask wanted = first_lanes(count);
-        return log_ratio(x, wanted, target(x, wanted));
-      });
-  return {std::move(at_draws), draws.chains(), std::move(at_proposals)};
+  const auto draw = [&](Stream<Real>& stream, Vector<Real>& x) {
+    gaussian->place(1.0, stream.normals(x.size()), x);
+  };
+  return log_ratios(target, log_ratio, draws, draw, proposals, seed);
 }
 
 /// The draws' share of the bridge that has the least error.
@@ -88,18 +103,20 @@ double best_share(const LogRatios& ratios) {
 }
 
 /// Draws that stray from the target too little for any check to see can still bias a bridge by
-/// many errors. The bias goes with their share, so a wary bridge gives them this much of the best.
-inline constexpr double wary_part = 0.02;
-
-/// An average over the draws is held against a wary bridge, and a wide gap joins its error. Unless
-/// they are vouched for, it is known no better than that bridge.
+/// many errors. The bias goes with their share, so this bridge gives them little.
 template <class Real = Lanes>
-void allow_for_stray_draws(LogEstimate& result, const LogRatios& ratios, bool are_vouched_for) {
-  const LogEstimate wary = solve_bridge(ratios, wary_part * best_share(ratios));
-  if (!are_vouched_for && wary.error > result.error) result.error = wary.error;
+LogEstimate wary_bridge(const LogRatios& ratios) {
+  return solve_bridge(ratios, 0.02 * best_share(ratios));
+}
+
+/// If an average over the draws is far from a sound wary bridge, the gap joins its error.
+inline void allow_for_stray_draws(LogEstimate& result, const LogEstimate& wary) {
   const double gap = result.value - wary.value;
-  if (std::abs(gap) > 2.5 * std::fmax(result.error, wary.error)) {
-    result.error = std::hypot(result.error, gap);
+  if (!wary.doubts.empty() || !(std::abs(gap) > 2.5 * std::fmax(result.error, wary.error))) return;
+  result.error = std::hypot(result.error, gap);
+  if (result.error > largest_trusted_error) {
+    result.doubt("New points give another answer than the draws, ", fixed_text(std::abs(gap), 2),
+                 " away: the draws are from another model, or the chains have not mixed.");
   }
 }
 
@@ -109,9 +126,10 @@ LogEstimate bridge(const Integrand& target, const FreeDraws<Real>& draws, bool w
                    std::optional<Index> proposals, std::uint64_t seed) {
   const LogRatios ratios = ratios_to_gaussian(target, draws, warp, proposals, seed);
   if (ratios.at_draws.empty()) return {.doubts = {no_spread}};
-  const double share = best_share(ratios) * (draws.are_vouched_for() ? 1 : wary_part);
-  LogEstimate result = solve_bridge(ratios, share);
-  if (draws.are_vouched_for()) allow_for_stray_draws(result, ratios, true);
+  const LogEstimate wary = wary_bridge(ratios);
+  const bool is_wary = !draws.are_vouched_for() && wary.doubts.empty();
+  LogEstimate result = is_wary ? wary : solve_bridge(ratios, best_share(ratios));
+  allow_for_stray_draws(result, wary);
   doubt_imbalance(result, ratios);
   return result;
 }

@@ -91,12 +91,29 @@ class GelfandDey {
       least = error;
       best = std::move(candidate);
     }
-    return average([&](const Vector<Real>& x, const Mask&) { return best.log_density(x); },
-                   [&](Stream<Real>& noise, Vector<Real>& x) { best.draw(noise, x); });
+    LogEstimate result = average(density_of(best), sampler_of(best));
+    if (target_.function && result.doubts.empty()) {
+      // The bridge to one Gaussian is too rough to check this estimate on a curved posterior.
+      best.scale(1 / narrowing);
+      allow_for_stray_draws(result, wary_bridge(ratios_to(best)));
+    }
+    return result;
   }
 
  private:
-  using Draw = std::function<void(Stream<Real>&, Vector<Real>&)>;
+  static Integrand density_of(const Mixture<Real>& mixture) {
+    return [&mixture](const Vector<Real>& x, const Mask&) { return mixture.log_density(x); };
+  }
+  static DrawPoints sampler_of(const Mixture<Real>& mixture) {
+    return [&mixture](Stream<Real>& noise, Vector<Real>& x) { mixture.draw(noise, x); };
+  }
+
+  [[nodiscard]] LogRatios ratios_to(const Mixture<Real>& mixture) const {
+    const auto log_ratio = [&](const Vector<Real>& x, const Mask& /*wanted*/, Lanes height) {
+      return height - mixture.log_density(x);
+    };
+    return log_ratios(target_.function, log_ratio, draws_, sampler_of(mixture), proposals_, seed_);
+  }
 
   /// Without the target's function, the cut is to the box that the draws span.
   [[nodiscard]] Mask is_in_box(const Vector<Real>& x) const {
@@ -119,14 +136,12 @@ class GelfandDey {
   }
 
   [[nodiscard]] double held_out_error(const Mixture<Real>& mixture, Index first) const {
-    Values logs =
-        log_terms([&](const Vector<Real>& x, const Mask&) { return mixture.log_density(x); },
-                  training_, training_heights_);
+    Values logs = log_terms(density_of(mixture), training_, training_heights_);
     logs.erase(logs.begin(), logs.begin() + first);
     return relative_error(shifted_exp(logs, largest_of(logs)), independent);
   }
 
-  [[nodiscard]] LogEstimate average(const Integrand& log_g, const Draw& draw) const {
+  [[nodiscard]] LogEstimate average(const Integrand& log_g, const DrawPoints& draw) const {
     const std::vector<Index> rows = draws_.second_halves();
     const Values logs =
         log_terms(log_g, chosen_rows(draws_.points(), rows), target_.at(draws_, rows));
@@ -151,7 +166,7 @@ class GelfandDey {
     if (target_.function) {
       // The cut hides the tails, where another model's draws would differ most.
       const auto ratios = ratios_to_gaussian(target_.function, draws_, false, proposals_, seed_);
-      allow_for_stray_draws(result, ratios, draws_.are_vouched_for());
+      allow_for_stray_draws(result, wary_bridge(ratios));
       doubt_imbalance(result, ratios);
     }
     return result;
