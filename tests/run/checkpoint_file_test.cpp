@@ -145,6 +145,21 @@ TEST_CASE("a start and a covariance may differ by another build's rounding, but 
   check_same_fit(resumed, resume(0, 0, 30));
 }
 
+TEST_CASE("warm-up goes on from the saved start, and still tells rounding from other data") {
+  const testing::TemporaryFolder folder;
+  testing::Calls calls;
+  hs::Options options{.chains = 4, .draws = 5, .seed = 5};
+  const hs::Fit unbroken = run(options);
+  options.checkpoint = folder / "run";
+  options.stop = calls.restart(300);
+  CHECK(run(options, {&calls}).draw_count() == 0);
+  options.stop = {};
+  const hs::Parameters rounded{{"mu", 1e-14}, {"sigma", 1.0, hs::positive}};
+  CHECK_ERROR("data have changed", run(options, {.y = 1.5001}, rounded));
+  check_same_fit(run(options, {}, rounded), unbroken);
+  CHECK(run(options, {.y = 1.5 + 1e-8}).draws() == unbroken.draws());
+}
+
 TEST_CASE("settings within settings may differ by rounding too") {
   struct Part {
     Eigen::Vector2d sds;

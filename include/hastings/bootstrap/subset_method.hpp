@@ -68,7 +68,7 @@ struct MethodOnSubsets {
       kernel.bytes(rows.data(), rows.size());
       const RunSetup setup{options, plan, parameters, kernel, shards_of(target)};
       return supervise(setup, [&](Supervisor& supervisor) {
-        const RowModel<Lanes> model(PointShape{}, target, parameters);
+        const RowModel<Lanes> model(PointShape{}, target, supervisor.parameters());
         return approximate<Source>(model, settings, supervisor);
       });
     } else {

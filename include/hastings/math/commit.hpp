@@ -1,5 +1,5 @@
 // Overwrites values where a test passed, without a branch: whether a move is accepted is a coin
-// toss, which no processor can predict.
+// toss, which no processor can predict. Only vectors on the heap, which can be swapped, take one.
 #pragma once
 
 #include <algorithm>

@@ -141,10 +141,13 @@ struct PoissonFamily {
       if constexpr (simd::has_register_tables) sum += small_log_factorial(n);
     });
     if (simd::has_register_tables && bound < 16) return simd::total(sum);
-    if (bound < small_counts) return sum_small(y);
+    if (bound < small_counts) return sum_small(y.size(), [&](Index i) { return y[i]; });
+
+    // This sum can dwarf the density that it is taken from, so checkpoints depend on its rounding.
     sum = packet::Doubles{};
-    for_each_packet(y, [&](packet::Doubles n) { sum += log_factorial(n); });
-    return simd::total(sum);
+    for_each_packet(y, [&](packet::Doubles n) { sum += log_factorial_if_large(n); });
+    const auto if_small = [&](Index i) { return packet::where(y[i] < small_counts, y[i], 0); };
+    return simd::total(sum) + sum_small(y.size(), if_small);
   }
 
   template <RealType Y>
@@ -165,26 +168,25 @@ struct PoissonFamily {
   [[nodiscard]] Lanes total() const { return kernel; }
 
  private:
-  template <class Y>
-  HASTINGS_INLINE static double sum_small(const Column<Y>& y) {
-    const auto term = [&](Index i) { return log_factorials[static_cast<Index>(y[i])]; };
+  template <class Count>
+  HASTINGS_INLINE static double sum_small(Index size, Count count) {
+    const auto term = [&](Index i) { return log_factorials[static_cast<Index>(count(i))]; };
     double sum = 0;
     Index i = 0;
-    for (; i + 4 <= y.size(); i += 4) sum += (term(i) + term(i + 1)) + (term(i + 2) + term(i + 3));
-    for (; i < y.size(); ++i) sum += term(i);
+    for (; i + 4 <= size; i += 4) sum += (term(i) + term(i + 1)) + (term(i + 2) + term(i + 3));
+    for (; i < size; ++i) sum += term(i);
     return sum;
   }
 
-  /// From the table below 16, and else by Stirling's series.
-  HASTINGS_INLINE static packet::Doubles log_factorial(packet::Doubles n) {
-    constexpr auto& all = packet::stirling_series;
-    constexpr std::array series{all[0], all[1], all[2], all[3]};
+  /// By Stirling's series, or 0 for a small count.
+  HASTINGS_INLINE static packet::Doubles log_factorial_if_large(packet::Doubles n) {
     const auto [mantissa, exponent] = simd::factorise(n);
     const auto log_n = packet::log_of_parts(mantissa - 1.0, exponent);
     const auto inverse = 1.0 / n;
-    const auto rest = inverse * packet::polynomial(inverse * inverse, series);
+    const auto rest =
+        inverse * (packet::stirling_series[0] + packet::stirling_series[1] * inverse * inverse);
     const auto value = (n + 0.5) * (log_n - 1.0) + (rest + (log_root_two_pi + 0.5));
-    return packet::where(n < 16.0, small_log_factorial(n), value);
+    return packet::where(n < double{small_counts}, packet::Doubles{}, value);
   }
 };
 

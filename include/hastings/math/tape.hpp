@@ -20,9 +20,10 @@
 
 namespace hastings::detail {
 
-/// Whether two log densities differ by no more than another build's rounding.
+/// Whether two log densities differ by no more than another build's rounding, which may be that of
+/// far larger terms that cancel.
 inline bool is_same_density(double a, double b) {
-  return a == b || std::abs(a - b) <= 1e-9 + 1e-12 * std::fmin(std::abs(a), std::abs(b)) ||
+  return a == b || std::abs(a - b) <= 1e-6 + 1e-12 * std::fmin(std::abs(a), std::abs(b)) ||
          (std::isnan(a) && std::isnan(b));
 }
 

@@ -49,6 +49,8 @@ class Parameter {
   }
 
  private:
+  friend class Parameters;
+
   Parameter(std::string name, Eigen::VectorXd start, Constraint constraint, bool is_vector)
       : name_(std::move(name)),
         start_(std::move(start)),
@@ -56,6 +58,10 @@ class Parameter {
         is_vector_(is_vector) {
     if (name_.empty()) detail::fail("a parameter has an empty name");
     if (size() == 0) detail::fail("the start of ", name_, " is an empty vector");
+    check();
+  }
+
+  void check() const {
     check_constraint();
     for (Index i = 0; i < size(); ++i) check_element(i);
   }
@@ -166,6 +172,16 @@ class Parameters {
     return result;
   }
 
+  /// Takes another flat vector of starting values, which are checked as the first were.
+  void set_start(const Eigen::VectorXd& values) {
+    check_length(values);
+    const double* in = values.data();
+    for (Parameter& parameter : list_) {
+      for (double& value : detail::spans::all(parameter.start_)) value = *in++;
+      parameter.check();
+    }
+  }
+
   /// Fills `natural`, which has `size()` elements, and returns the log Jacobian. Inlining every
   /// kind of constraint at each score would gain nothing, and take seconds to compile.
   template <RealType Real>
@@ -183,9 +199,7 @@ class Parameters {
   }
 
   [[nodiscard]] Eigen::VectorXd unconstrain(const Eigen::VectorXd& natural) const {
-    if (natural.size() != size_) {
-      detail::fail("a point has ", natural.size(), " values, but the parameters have ", size_);
-    }
+    check_length(natural);
     Eigen::VectorXd free(free_size_);
     const double* in = natural.data();
     double* out = free.data();
@@ -212,6 +226,12 @@ class Parameters {
   }
 
  private:
+  void check_length(const Eigen::VectorXd& natural) const {
+    if (natural.size() != size_) {
+      detail::fail("a point has ", natural.size(), " values, but the parameters have ", size_);
+    }
+  }
+
   std::vector<Parameter> list_;
   Index size_ = 0;
   Index free_size_ = 0;

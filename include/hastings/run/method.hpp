@@ -25,7 +25,7 @@ Fit run_chains(T& target, const Parameters& parameters, const K& kernel, const O
   return supervise(setup, [&](Supervisor& supervisor) {
     check_derived(parameters, options.derived);
     Chains<T, PointShape, runs_on_lanes<std::remove_const_t<T>> && WorksOnLanes<K>> chains(
-        target, parameters, plan);
+        target, supervisor.parameters(), plan);
     // A run that was saved after its warm-up loads the frozen kernel over an untuned one.
     WarmupBudget budget(plan.warmup, warmup_cap(chains.dimension(), chains.size()));
     if (!supervisor.saved_state().empty()) budget = WarmupBudget::skipped();

@@ -67,6 +67,7 @@ class Supervisor final : Stages {
   explicit Supervisor(const RunSetup& setup)
       : Stages(setup.ranks(), setup.shards != nullptr),
         setup_(setup),
+        parameters_(setup.parameters),
         is_first_rank_(ranks_ == nullptr || ranks_->rank() == 0),
         shows_progress_(is_first_rank_ && (options().progress || os::is_terminal(stderr))),
         keeper_(options().checkpoint.open(is_first_rank_)) {
@@ -79,7 +80,8 @@ class Supervisor final : Stages {
 
   [[nodiscard]] const Options& options() const { return setup_.options; }
   [[nodiscard]] const Plan& plan() const { return setup_.plan; }
-  [[nodiscard]] const Parameters& parameters() const { return setup_.parameters; }
+  /// With the start that the run began from.
+  [[nodiscard]] const Parameters& parameters() const { return parameters_; }
   [[nodiscard]] double seconds() const { return watch_.seconds(); }
 
   /// Only the first rank feeds sinks and writes to stderr.
@@ -191,11 +193,23 @@ class Supervisor final : Stages {
       archive.expect_all(message("constraint on ", parameter.name()),
                          static_cast<int>(constraint.kind), constraint.lower, constraint.upper);
     }
-    archive.expect("start", parameters().start());
+    persist_start(archive);
     archive.expect_all("kernel, or other settings of it", setup_.kernel);
     if (archive.is_loading() && archive.unread().empty())
       first_version_ = 1;  // it had no such field
     if (first_version_ > 1) archive(first_version_);
+  }
+
+  /// One that differs only by rounding is loaded, since the tape knows its points by their bits.
+  void persist_start(Archive& archive) {
+    Eigen::VectorXd start = parameters_.start();
+    Archive again(archive.unread());
+    archive.expect("start", start);
+    if (!archive.is_loading()) return;
+    std::string bytes;
+    again(bytes);
+    Archive(bytes).sized(start);
+    parameters_.set_start(start);
   }
 
   void persist_seed(Archive& archive) {
@@ -273,6 +287,7 @@ class Supervisor final : Stages {
   }
 
   const RunSetup& setup_;
+  Parameters parameters_;
   bool is_first_rank_;
   bool shows_progress_;
   std::uint32_t first_version_ = CheckpointFile::version;
