@@ -24,18 +24,32 @@ LogEstimate solve_bridge(const LogRatios& ratios, double share) {
   Values f(b.size());
   Values h(a.size());
   double z = 1;
+  // Written so that a ratio of 0 or infinity gives the term's limit.
+  const auto term = [&](double ratio) { return 1 / (share + (1 - share) * z / ratio); };
   bool has_settled = false;
   for (int round = 0; round < 1000 && !has_settled && z > 0 && z < infinity; ++round) {
-    // Written so that a ratio of 0 or infinity gives the term's limit.
-    for (std::size_t j = 0; j < f.size(); ++j) f[j] = 1 / (share + (1 - share) * z / b[j]);
+    for (std::size_t j = 0; j < f.size(); ++j) f[j] = term(b[j]);
     for (std::size_t i = 0; i < h.size(); ++i) h[i] = 1 / (share * a[i] + (1 - share) * z);
     const double next = mean_of(f) / mean_of(h);
     has_settled = std::abs(next - z) < 1e-10 * z;
     z = next;
   }
 
-  LogEstimate result{shift + std::log(z),
-                     std::hypot(relative_error(f, independent), relative_error(h, chains))};
+  // New points seldom reach where the ratio is high, and then underrate the variance of f. The
+  // draws do, so that part of it is also found from them.
+  const double mean = mean_of(f);
+  const auto points = static_cast<double>(b.size());
+  double variance = 0;
+  for (std::size_t j = 0; j < b.size(); ++j) {
+    if (b[j] <= z) variance += square(f[j] - mean) / points;
+  }
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    if (a[i] > z) variance += z / a[i] * square(term(a[i]) - mean) / static_cast<double>(a.size());
+  }
+  const double of_points =
+      std::fmax(relative_error(f, independent), std::sqrt(variance / points) / mean);
+
+  LogEstimate result{shift + std::log(z), std::hypot(of_points, relative_error(h, chains))};
   if (!has_settled) {
     result.doubt("The bridge iteration did not converge.");
   } else if (!(result.error <= largest_trusted_error)) {

@@ -95,7 +95,11 @@ class GelfandDey {
     if (target_.function && result.doubts.empty()) {
       // The bridge to one Gaussian is too rough to check this estimate on a curved posterior.
       best.scale(1 / narrowing);
-      allow_for_stray_draws(result, wary_bridge(ratios_to(best)));
+      const LogEstimate wary = wary_bridge(ratios_to(best));
+      allow_for_stray_draws(result, wary);
+      if (!draws_.are_vouched_for() && wary.doubts.empty()) {
+        result.error = std::fmax(result.error, wary.error);  // it is known no better than its check
+      }
     }
     return result;
   }
