@@ -113,19 +113,11 @@ inline constexpr std::array<double, small_counts> log_factorials = [] {
 HASTINGS_INLINE double log_factorial(double n) {
   return n >= 0 && n < small_counts ? log_factorials[static_cast<int>(n)] : lgamma(n + 1);
 }
+HASTINGS_INLINE Lanes log_factorial(const Lanes& n) { return positive_lgamma(n + 1.0); }
 
 /// The same where n is a count below 16.
 HASTINGS_INLINE packet::Doubles small_log_factorial(packet::Doubles n) {
   return simd::look_up(log_factorials.data(), std::bit_cast<packet::Words>(n + 0x1p52));
-}
-HASTINGS_INLINE Lanes small_log_factorial(const Lanes& n) {
-  HASTINGS_BY_PACKET(Lanes, small_log_factorial(n.packets[p]));
-}
-
-HASTINGS_INLINE Lanes log_factorial(const Lanes& n) {
-  const Mask is_small = n >= 0.0 && n < 16.0;
-  const Lanes small = small_log_factorial(n);
-  return all(is_small) ? small : select(is_small, small, positive_lgamma(n + 1.0));
 }
 
 /// lchoose(n, k) where both are counts.
