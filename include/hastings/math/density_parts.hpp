@@ -117,7 +117,10 @@ HASTINGS_INLINE Lanes log_factorial(const Lanes& n) { return positive_lgamma(n +
 
 /// The same where n is a count below 16.
 HASTINGS_INLINE packet::Doubles small_log_factorial(packet::Doubles n) {
-  return simd::look_up(log_factorials.data(), std::bit_cast<packet::Words>(n + 0x1p52));
+  // GCC 12.2 may take a constant register that begins with two equal words for a repeat of them.
+  const double* table = log_factorials.data();
+  asm("" : "+r"(table));
+  return simd::look_up(table, std::bit_cast<packet::Words>(n + 0x1p52));
 }
 
 /// lchoose(n, k) where both are counts.
